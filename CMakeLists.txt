@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(gappykl VERSION 1.0.0 LANGUAGES C DESCRIPTION "Principal components of data with gaps")
+set(GAPPYKL_SOVERSION 1)
+
+include(CMakeDependentOption)
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
+
+option(GAPPYKL_OPENMP "Use OpenMP if the compiler has it" ON)
+option(GAPPYKL_STATIC "Also build the static library" ON)
+option(GAPPYKL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(GAPPYKL_TESTS "Build the tests, examples and benchmarks; needs CMocka" OFF)
+option(GAPPYKL_WERROR "Treat warnings as errors" OFF)
+option(GAPPYKL_EMULATE_AVX512 "For tests: run the AVX-512 kernels' source on AVX2 instructions" OFF)
+mark_as_advanced(GAPPYKL_EMULATE_AVX512)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Settings.cmake)
+add_subdirectory(src)
+
+if(GAPPYKL_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(GAPPYKL_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+# BLAS with CBLAS, LAPACK, and perhaps OpenMP.
+include(CheckCSourceCompiles)
+include(CMakePushCheckState)
+
+set(BLA_SIZEOF_INTEGER 4)
+if(NOT BLA_VENDOR AND NOT DEFINED ENV{BLA_VENDOR} AND EXISTS /etc/debian_version)
+  set(BLA_VENDOR Generic) # follows Debian's alternatives, so that users can switch BLAS later
+endif()
+find_package(LAPACK REQUIRED)
+list(REMOVE_DUPLICATES LAPACK_LIBRARIES)
+set(GAPPYKL_LIBRARIES ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES})
+
+find_path(GAPPYKL_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas flexiblas blis cblas REQUIRED)
+find_library(GAPPYKL_CBLAS_LIBRARY cblas) # where CBLAS is a library of its own
+if(GAPPYKL_CBLAS_LIBRARY)
+  list(PREPEND GAPPYKL_LIBRARIES ${GAPPYKL_CBLAS_LIBRARY})
+endif()
+list(APPEND GAPPYKL_LIBRARIES m)
+
+# FindBLAS checks neither that there is a CBLAS nor how wide its integers are.
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_INCLUDES ${GAPPYKL_CBLAS_INCLUDE})
+set(CMAKE_REQUIRED_LIBRARIES ${GAPPYKL_LIBRARIES})
+check_c_source_compiles([[
+#include <cblas.h>
+double cblas_ddot(int, const double *, int, const double *, int);
+int main(void) { double x = 0; return (int)cblas_ddot(1, &x, 1, &x, 1); }
+]] GAPPYKL_HAVE_CBLAS)
+cmake_pop_check_state()
+if(NOT GAPPYKL_HAVE_CBLAS)
+  message(FATAL_ERROR "gappykl needs a CBLAS with 32-bit integers; ${GAPPYKL_LIBRARIES} has none")
+endif()
+
+if(GAPPYKL_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+endif()
+if(GAPPYKL_OPENMP AND OpenMP_C_FOUND)
+  list(APPEND GAPPYKL_LIBRARIES ${OpenMP_C_LIBRARIES})
+  separate_arguments(GAPPYKL_OPENMP_FLAGS NATIVE_COMMAND "${OpenMP_C_FLAGS}")
+endif()

@@ -1,0 +1,78 @@
+#include "core/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINE = 64 };
+
+struct gk_slot {
+    void *memory;
+    size_t bytes;
+};
+
+static bool add_slots(gk_arena_t *arena)
+{
+    const int64_t capacity = 2 * arena->capacity + 32;
+    struct gk_slot *slots = realloc(arena->slots, (size_t)capacity * sizeof *slots);
+    if (!slots)
+        return false;
+    memset(slots + arena->capacity, 0, (size_t)(capacity - arena->capacity) * sizeof *slots);
+    arena->slots = slots;
+    arena->capacity = capacity;
+    return true;
+}
+
+static void empty(struct gk_slot *slot)
+{
+    free(slot->memory);
+    *slot = (struct gk_slot){0};
+}
+
+void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
+{
+    const double wanted = (double)count * (double)size;
+    if (arena->refused > 0)
+        return NULL;
+    if (count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) &&
+        (arena->used < arena->capacity || add_slots(arena))) {
+        const size_t bytes = ((size_t)count * size / LINE + 1) * LINE;
+        struct gk_slot *slot = arena->slots + arena->used;
+        if (slot->bytes < bytes) {
+            empty(slot);
+            slot->memory = aligned_alloc(LINE, bytes);
+        }
+        if (slot->memory) {
+            slot->bytes = slot->bytes > bytes ? slot->bytes : bytes;
+            arena->used++;
+            return slot->memory;
+        }
+    }
+    arena->refused = wanted > 1 ? wanted : 1;
+    return NULL;
+}
+
+void *gk_arena_zeroed(gk_arena_t *arena, int64_t count, size_t size)
+{
+    void *memory = gk_arena_take(arena, count, size);
+    return memory ? memset(memory, 0, (size_t)count * size) : NULL;
+}
+
+void *gk_arena_copy(gk_arena_t *arena, const void *items, int64_t count, size_t size)
+{
+    void *memory = items ? gk_arena_take(arena, count, size) : NULL;
+    return memory ? memcpy(memory, items, (size_t)count * size) : NULL;
+}
+
+void gk_arena_release(gk_arena_t *arena, int64_t mark)
+{
+    arena->used = mark;
+    arena->refused = 0;
+}
+
+void gk_arena_free(gk_arena_t *arena)
+{
+    for (int64_t i = 0; i < arena->capacity; i++)
+        empty(arena->slots + i);
+    free(arena->slots);
+    *arena = (gk_arena_t){0};
+}

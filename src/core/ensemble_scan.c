@@ -1,0 +1,113 @@
+/* What an ensemble holds: its gaps, its land, and values that cannot be used. */
+#include "core/ensemble.h"
+
+#include <math.h>
+
+typedef struct {
+    gk_view_t view;
+    int64_t first_snapshot;
+    _Atomic uint64_t largest; /* a magnitude's bits, which order as the magnitudes do */
+} scan_t;
+
+typedef union {
+    double real;
+    uint64_t bits;
+} magnitude_t;
+
+static gkl_status_t scan_tile(gk_work_t *local, void *context, int64_t task)
+{
+    scan_t *scan = context;
+    const gk_view_t *view = &scan->view;
+    /* Tiles keep strided reads within the cache; contiguous snapshots are read from end to end. */
+    const gk_tile_t tile =
+        view->pixel_stride == 1 ? (gk_tile_t){task, 1, 0, view->pixels} : gk_tile(view, task);
+    const bool in_place = view->type == GKL_FLOAT64 && view->pixel_stride == 1;
+    magnitude_t largest = {0};
+    for (int64_t s = tile.first_snapshot; s < tile.first_snapshot + tile.snapshots; s++) {
+        for (int64_t first = tile.first_pixel; first < tile.first_pixel + tile.pixels; first += 64) {
+            uint64_t *word = gk_bits_row(view->mask, s) + first / 64;
+            double loaded[64];
+            const double *values = loaded;
+            if (*word == UINT64_MAX && in_place) {
+                values = (const double *)view->data + s * view->snapshot_stride + first;
+            } else {
+                if (*word != UINT64_MAX)
+                    gk_zero(loaded, 64);
+                gk_view_load_word(view, s, first, *word, loaded);
+            }
+            *word &= local->kernels->classify(values, &largest.real);
+            for (int64_t j = 0; isinf(largest.real) && j < 64; j++)
+                if (isinf(values[j]))
+                    return GK_FAIL(GKL_ERROR_DATA, "snapshot %" PRId64 ", pixel %" PRId64 " is infinite",
+                                   scan->first_snapshot + s, first + j);
+        }
+    }
+    uint64_t known = atomic_load_explicit(&scan->largest, memory_order_relaxed);
+    while (known < largest.bits && !atomic_compare_exchange_weak(&scan->largest, &known, largest.bits)) {
+    }
+    return GKL_OK;
+}
+
+gkl_status_t gk_ensemble_scan(gk_work_t *work, gkl_ensemble_t *ensemble, int64_t first, int64_t count)
+{
+    scan_t scan = {gk_view_rows(&ensemble->view, first, count), first, 0};
+    const gk_view_t *view = &scan.view;
+    if (view->pixel_stride == 1)
+        GK_TRY(gk_each(work, count, 4 * (double)view->pixels, scan_tile, &scan));
+    else
+        GK_TRY(gk_each(work, gk_tiles(view), 8 * gk_tile_cells(view), scan_tile, &scan));
+    ensemble->largest = fmax(ensemble->largest, ((magnitude_t){.bits = scan.largest}).real);
+    uint64_t differs = 0;
+    for (int64_t s = 0; s < count; s++) {
+        const uint64_t *row = gk_bits_row(view->mask, s);
+        ensemble->observed += gk_count_common(row, row, view->mask.stride);
+        for (int64_t w = 0; w < view->mask.stride; w++) {
+            ensemble->sea[w] |= row[w];
+            differs |= row[w] ^ ensemble->view.mask.words[w];
+        }
+    }
+    ensemble->one_mask = ensemble->one_mask && !differs;
+    return GKL_OK;
+}
+
+gkl_status_t gk_ensemble_view(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_view_t *view)
+{
+    double observed = (double)ensemble->observed;
+    GK_TRY(gk_sum_all(work, &observed, 1));
+    if (observed == 0)
+        return GK_FAIL(GKL_ERROR_DATA,
+                       "the ensemble holds no observations: %" PRId64 " snapshots of %" PRId64
+                       " pixels, all gaps",
+                       ensemble->view.snapshots, ensemble->seam.total_pixels);
+    *view = ensemble->view;
+    view->logs = gk_layout_logs(&ensemble->layout, ensemble->seam.first_pixel, view->pixels, &work->arena);
+    GK_TRY(gk_arena_check(&work->arena));
+    return gk_view_check_logs(view, ensemble->seam.first_pixel);
+}
+
+gkl_status_t gk_ensemble_check_complete(const gkl_ensemble_t *ensemble, const uint64_t *sea,
+                                        const char *advice)
+{
+    const gk_view_t *view = &ensemble->view;
+    for (int64_t s = 0; s < view->snapshots; s++) {
+        for (int64_t w = 0; w < view->mask.stride; w++) {
+            uint64_t gaps = sea[w] & ~gk_bits_row(view->mask, s)[w];
+            if (gaps)
+                return GK_FAIL(GKL_ERROR_DATA, "snapshot %" PRId64 " has a gap at pixel %" PRId64 "; %s", s,
+                               ensemble->seam.first_pixel + 64 * w + gk_pop_bit(&gaps), advice);
+        }
+    }
+    return GKL_OK;
+}
+
+gkl_status_t gkl_ensemble_counts(const gkl_ensemble_t *ensemble, int64_t *snapshots, int64_t *pixels,
+                                 int64_t *observed, int64_t *land)
+{
+    GK_REQUIRE(ensemble);
+    const gk_view_t *view = &ensemble->view;
+    GK_OUTPUT(snapshots, view->snapshots);
+    GK_OUTPUT(pixels, view->pixels);
+    GK_OUTPUT(observed, ensemble->observed);
+    GK_OUTPUT(land, view->pixels - gk_count_common(ensemble->sea, ensemble->sea, view->mask.stride));
+    return GKL_OK;
+}

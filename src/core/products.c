@@ -1,0 +1,260 @@
+#include "core/products.h"
+
+/* Loading a cell costs about as much as this many operations of a product. */
+static const double load_cost = 16;
+
+typedef struct {
+    const gk_view_t *view;
+    bool backward;
+    gk_matrix_t in, out;
+    int64_t inner_tiles; /* that one task visits */
+    double *partials;
+    int64_t partial_size; /* 0 if each task owns its rows of the output */
+} projection_t;
+
+static bool tile_is_empty(const gk_view_t *view, gk_tile_t tile)
+{
+    for (int64_t s = 0; s < tile.snapshots; s++) {
+        const uint64_t *words = gk_bits_row(view->mask, tile.first_snapshot + s) + tile.first_pixel / 64;
+        if (words[0] || (tile.pixels > 64 && words[1]))
+            return false;
+    }
+    return !view->repair.mean;
+}
+
+static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
+{
+    const projection_t *p = context;
+    const gk_view_t *view = p->view;
+    double *x = gk_tile_room(local, view);
+    GK_TRY(gk_arena_check(&local->arena));
+    gk_matrix_t out = p->out;
+    if (p->partial_size)
+        out.values = p->partials + local->index * p->partial_size;
+    for (int64_t step = 0; step < p->inner_tiles; step++) {
+        const gk_tile_t t =
+            gk_tile(view, p->backward ? task + step * gk_panels(view) : task * p->inner_tiles + step);
+        const int64_t rows = p->backward ? t.pixels : t.snapshots;
+        double *to = gk_row(out, p->backward ? t.first_pixel : t.first_snapshot);
+        if (!p->partial_size && step == 0)
+            gk_zero(to, rows * out.stride);
+        if (tile_is_empty(view, t))
+            continue;
+        GK_TRY(gk_view_load(local, view, t, x, GK_TILE_STRIDE));
+        local->kernels->product(&(gk_product_t){
+            .m = rows,
+            .n = p->in.columns,
+            .k = p->backward ? t.snapshots : t.pixels,
+            .a = x,
+            .a_row = p->backward ? 1 : GK_TILE_STRIDE,
+            .a_column = p->backward ? GK_TILE_STRIDE : 1,
+            .b = gk_row(p->in, p->backward ? t.first_snapshot : t.first_pixel),
+            .b_row = p->in.stride,
+            .c = to,
+            .c_row = out.stride,
+            .store = GK_ADD,
+        });
+    }
+    return GKL_OK;
+}
+
+/* Tasks own blocks of the output if there are enough of those to share out; otherwise each worker sums. */
+static gkl_status_t project(gk_work_t *work, projection_t *p)
+{
+    const gk_view_t *view = p->view;
+    const int64_t rows = p->backward ? view->pixels : view->snapshots, tiles = gk_tiles(view);
+    const int64_t blocks = gk_blocks(rows, p->backward ? GK_PANEL : GK_TILE_ROWS);
+    const double cost = gk_tile_cells(view) * (load_cost + 2 * (double)p->in.stride);
+    if (tiles > 0 && blocks >= 8 * (int64_t)gk_team_size(work, tiles, cost)) {
+        p->inner_tiles = tiles / blocks;
+        return gk_each(work, blocks, cost * (double)p->inner_tiles, project_tiles, p);
+    }
+    p->inner_tiles = 1;
+    p->partial_size = rows * p->out.stride;
+    return gk_each_summing(work, tiles, cost, project_tiles, p, &p->partials, p->out.values, p->partial_size);
+}
+
+gkl_status_t gk_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel, gk_matrix_t by_snapshot)
+{
+    GK_TRY(project(work, &(projection_t){.view = view, .in = by_pixel, .out = by_snapshot}));
+    return gk_sum_all(work, by_snapshot.values, view->snapshots * by_snapshot.stride);
+}
+
+gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
+                             gk_matrix_t by_pixel)
+{
+    return project(work, &(projection_t){.view = view, .backward = true, .in = by_snapshot, .out = by_pixel});
+}
+
+typedef struct {
+    const gk_view_t *view;
+    bool of_snapshots;
+    int64_t order, stride;
+    double *partials;
+} gram_t;
+
+/* Loads GK_PANEL rows of the matrix whose Gram matrix is wanted, and tells how many there were. */
+static gkl_status_t load_slab(gk_work_t *local, const gram_t *g, int64_t first, gk_matrix_t slab,
+                              int64_t *depth)
+{
+    const gk_view_t *view = g->view;
+    enum { STRIP = 16 }; /* snapshots that are transposed while they are in the first cache */
+    double strip[STRIP * GK_TILE_STRIDE];
+    *depth = gk_min(GK_PANEL, (g->of_snapshots ? view->pixels : view->snapshots) - first);
+    for (int64_t i = 0; i < g->order && !g->of_snapshots; i += GK_PANEL)
+        GK_TRY(gk_view_load(local, view, (gk_tile_t){first, *depth, i, gk_min(GK_PANEL, g->order - i)},
+                            slab.values + i, slab.stride));
+    if (!g->of_snapshots)
+        return GKL_OK;
+    const int64_t height = view->repair.mean ? GK_TILE_ROWS : STRIP; /* a repair is cheaper in large tiles */
+    double *x = view->repair.mean ? gk_tile_room(local, view) : strip;
+    GK_TRY(gk_arena_check(&local->arena));
+    for (int64_t s = 0; s < g->order; s += height) {
+        const gk_tile_t tile = {s, gk_min(height, g->order - s), first, *depth};
+        GK_TRY(gk_view_load(local, view, tile, x, GK_TILE_STRIDE));
+        local->kernels->transpose(tile.snapshots, tile.pixels, x, GK_TILE_STRIDE, slab.values + s,
+                                  slab.stride);
+    }
+    for (int64_t k = 0; k < *depth; k++)
+        gk_zero(gk_row(slab, k) + g->order, g->stride - g->order);
+    return GKL_OK;
+}
+
+static gkl_status_t gram_slab(gk_work_t *local, void *context, int64_t task)
+{
+    enum { BAND = 288 }; /* rows that stay in the second cache; a multiple of every tile's sides */
+    const gram_t *g = context;
+    const int64_t stride = g->stride | GK_PAD; /* odd in cache lines */
+    const gk_matrix_t slab = {GK_NEW(&local->arena, double, GK_PANEL *stride), g->order, stride};
+    GK_TRY(gk_arena_check(&local->arena));
+    int64_t depth = 0;
+    GK_TRY(load_slab(local, g, task * GK_PANEL, slab, &depth));
+    for (int64_t top = 0; top < g->order; top += BAND) {
+        double *band = g->partials + (local->index * g->order + top) * g->stride;
+        const int64_t rows = gk_min(BAND, g->order - top);
+        const double *a = slab.values + top;
+        local->kernels->product(
+            &(gk_product_t){rows, top, depth, a, 1, stride, slab.values, stride, band, g->stride, GK_ADD});
+        local->kernels->product(
+            &(gk_product_t){rows, rows, depth, a, 1, stride, a, stride, band + top, g->stride, GK_ADD_LOWER});
+    }
+    return GKL_OK;
+}
+
+gkl_status_t gk_view_gram(gk_work_t *work, const gk_view_t *view, bool of_snapshots, gk_matrix_t gram)
+{
+    gram_t g = {view, of_snapshots, gram.columns, gram.stride, NULL};
+    const int64_t slabs = gk_blocks(of_snapshots ? view->pixels : view->snapshots, GK_PANEL);
+    const double cost = GK_PANEL * (double)g.order * ((double)g.order + load_cost);
+    GK_TRY(gk_each_summing(work, slabs, cost, gram_slab, &g, &g.partials, gram.values, g.order * g.stride));
+    return gk_sum_all(work, gram.values, g.order * g.stride);
+}
+
+typedef struct {
+    const gk_view_t *view;
+    double *sums;
+} moments_t;
+
+static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
+{
+    const moments_t *m = context;
+    const gk_view_t *view = m->view;
+    const int64_t height = view->repair.mean ? GK_TILE_ROWS : 16;
+    double *x = gk_tile_room(local, view), sum[GK_PANEL] = {0}, squares[GK_PANEL] = {0};
+    GK_TRY(gk_arena_check(&local->arena));
+    gk_tile_t t = gk_tile(view, panel);
+    for (; t.first_snapshot < view->snapshots; t.first_snapshot += height) {
+        t.snapshots = gk_min(height, view->snapshots - t.first_snapshot);
+        GK_TRY(gk_view_load(local, view, t, x, GK_TILE_STRIDE));
+        for (const double *row = x; row < x + t.snapshots * GK_TILE_STRIDE; row += GK_TILE_STRIDE) {
+            for (int64_t j = 0; j < t.pixels; j++) {
+                sum[j] += row[j];
+                squares[j] += row[j] * row[j];
+            }
+        }
+    }
+    const gk_bits_t columns = {GK_NEW(&local->arena, uint64_t, GK_PANEL * gk_words(view->snapshots)),
+                               gk_words(view->snapshots)};
+    GK_TRY(gk_arena_check(&local->arena));
+    gk_transpose_bits(view->mask, view->snapshots, t.first_pixel, t.pixels, columns);
+    for (int64_t j = 0; j < t.pixels; j++) {
+        const uint64_t *seen = gk_bits_row(columns, j);
+        const int64_t count = gk_count_common(seen, seen, columns.stride);
+        m->sums[t.first_pixel + j] = (double)(view->repair.mean && count > 0 ? view->snapshots : count);
+    }
+    gk_copy(m->sums + view->pixels + t.first_pixel, sum, t.pixels);
+    gk_copy(m->sums + 2 * view->pixels + t.first_pixel, squares, t.pixels);
+    return GKL_OK;
+}
+
+gkl_status_t gk_pixel_sums(gk_work_t *work, const gk_view_t *view, double *sums)
+{
+    const double cost = (double)view->snapshots * GK_PANEL * load_cost;
+    return gk_each(work, gk_panels(view), cost, sum_panel, &(moments_t){view, sums});
+}
+
+typedef struct {
+    int64_t rows;
+    gk_matrix_t a, b, out;
+    const double *weights;
+    gk_store_t store;
+    double *partials;
+} tall_t;
+
+static gkl_status_t inner_panel(gk_work_t *local, void *context, int64_t panel)
+{
+    const tall_t *t = context;
+    const int64_t first = panel * GK_PANEL, rows = gk_min(GK_PANEL, t->rows - first), stride = t->b.stride;
+    const double *b = gk_row(t->b, first);
+    if (t->weights) {
+        double *weighted = GK_NEW(&local->arena, double, rows *stride);
+        GK_TRY(gk_arena_check(&local->arena));
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t k = 0; k < stride; k++)
+                weighted[i * stride + k] = t->weights[first + i] * b[i * stride + k];
+        b = weighted;
+    }
+    local->kernels->product(
+        &(gk_product_t){t->a.columns, t->b.columns, rows, gk_row(t->a, first), 1, t->a.stride, b, stride,
+                        t->partials + local->index * t->a.columns * stride, stride, t->store});
+    return GKL_OK;
+}
+
+static gkl_status_t inner(gk_work_t *work, tall_t *t)
+{
+    const int64_t size = t->a.columns * t->b.stride;
+    return gk_each_summing(work, gk_blocks(t->rows, GK_PANEL), 2. * GK_PANEL * (double)size, inner_panel, t,
+                           &t->partials, t->out.values, size);
+}
+
+gkl_status_t gk_inner(gk_work_t *work, int64_t rows, gk_matrix_t a, const double *weights, gk_matrix_t b,
+                      gk_matrix_t out)
+{
+    return inner(work, &(tall_t){rows, a, b, out, weights, GK_ADD, NULL});
+}
+
+gkl_status_t gk_gram(gk_work_t *work, int64_t rows, gk_matrix_t a, const double *weights, bool over_all,
+                     gk_matrix_t out)
+{
+    GK_TRY(inner(work, &(tall_t){rows, a, a, out, weights, GK_ADD_LOWER, NULL}));
+    return over_all ? gk_sum_all(work, out.values, a.columns * out.stride) : GKL_OK;
+}
+
+static gkl_status_t transform_panel(gk_work_t *local, void *context, int64_t panel)
+{
+    const tall_t *t = context;
+    const int64_t first = panel * GK_PANEL, rows = gk_min(GK_PANEL, t->rows - first);
+    const double *in = GK_CLONE(&local->arena, double, gk_row(t->a, first), rows * t->a.stride);
+    GK_TRY(gk_arena_check(&local->arena));
+    local->kernels->product(&(gk_product_t){rows, t->b.stride, t->a.columns, in, t->a.stride, 1, t->b.values,
+                                            t->b.stride, gk_row(t->out, first), t->out.stride, GK_SET});
+    return GKL_OK;
+}
+
+gkl_status_t gk_transform(gk_work_t *work, int64_t rows, gk_matrix_t in, gk_matrix_t transform,
+                          gk_matrix_t out)
+{
+    const double cost = 2. * GK_PANEL * (double)(in.columns * transform.stride);
+    return gk_each(work, gk_blocks(rows, GK_PANEL), cost, transform_panel,
+                   &(tall_t){.rows = rows, .a = in, .b = transform, .out = out});
+}

@@ -1,0 +1,116 @@
+/* The inner loops. One source is compiled for each instruction set, and a table of them is chosen once.
+ * No kernel allocates, fails or starts a thread. */
+#ifndef GK_KERNELS_KERNELS_H
+#define GK_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    GK_PAD = 8,     /* rows of doubles that kernels read or write are padded to a multiple of this */
+    GK_PANEL = 128, /* rows that are visited together; a multiple of 64 */
+    GK_CHUNK = 32,  /* columns of a table, so that a panel's table stays in the first cache */
+    GK_CHANNELS = 8 /* floats in one cell of a grid that is smoothed */
+};
+
+static inline int64_t gk_padded(int64_t count)
+{
+    return count > 0 ? (count + GK_PAD - 1) / GK_PAD * GK_PAD : GK_PAD;
+}
+
+/* A packed symmetric matrix stores its lower triangle row by row, so each leading block is a prefix. */
+static inline int64_t gk_packed(int64_t order)
+{
+    return order * (order + 1) / 2;
+}
+
+typedef enum {
+    GK_SET = 0,
+    GK_ADD = 1,
+    GK_ADD_LOWER = 2 /* may skip what is above the diagonal */
+} gk_store_t;
+
+/* c (m x n) from a (m x k, any strides) times b (k x n). Rows of b and c are padded. */
+typedef struct {
+    int64_t m, n, k;
+    const double *a;
+    int64_t a_row, a_column;
+    const double *b;
+    int64_t b_row;
+    double *c;
+    int64_t c_row;
+    gk_store_t store;
+} gk_product_t;
+
+/* The rows that a masked sum adds up: either packed matrices, or weight * v v' for vectors v. */
+typedef struct {
+    const double *rows;
+    int64_t stride;
+    int64_t order;         /* of the matrices */
+    const double *weights; /* NULL if `rows` are packed matrices */
+} gk_terms_t;
+
+/* A list of table rows starts with twice its length, plus 1 if it continues from the previous list's sum.
+ * Each entry is twice a row's number, plus 1 to subtract it. */
+typedef uint16_t gk_entry_t;
+
+/* Up to `lanes` symmetric positive definite systems of one order, solved side by side. Each packed matrix
+ * is replaced by scale * inverse, plus x x' if `moments` is set, and each right-hand side by its solution x.
+ * A matrix that is not positive definite yields NaN or infinities. */
+typedef struct {
+    int64_t order;
+    int count;
+    double *matrices[GK_PAD], *vectors[GK_PAD];
+    double scale;
+    bool moments;
+} gk_systems_t;
+
+/* The doubles of scratch that `solve` needs. */
+static inline int64_t gk_solve_scratch(int64_t order)
+{
+    return (order + 3) * (order + 5) * GK_PAD;
+}
+
+typedef struct {
+    float channel[GK_CHANNELS];
+} gk_cell_t;
+
+/* One output of a filter along an axis: three inputs and their weights. */
+typedef struct {
+    int32_t at[3];
+    float weight[3];
+} gk_taps_t;
+
+typedef struct {
+    const char *name;
+    int lanes;
+    void (*product)(const gk_product_t *product);
+    /* out[i] = rows[i] . vector, over padded rows */
+    void (*dots)(int64_t count, const double *rows, int64_t stride, const double *vector, double *out);
+    /* out[j][i] = in[i][j] */
+    void (*transpose)(int64_t rows, int64_t columns, const double *in, int64_t in_row, double *out,
+                      int64_t out_row);
+    /* Fills a table of GK_PANEL + 2 rows with one chunk of columns of `count` terms. Row r is term r and row
+     * GK_PANEL their total; or, with `running`, row r is the sum of the terms before r. */
+    void (*tabulate)(const gk_terms_t *terms, int64_t count, int64_t column, bool running, double *table);
+    /* Adds to each of `count` rows of GK_CHUNK sums the table rows that its list names. */
+    void (*sum_lists)(const double *table, const gk_entry_t *lists, int64_t count, double *sums);
+    void (*solve)(const gk_systems_t *systems, double *scratch);
+    /* The bits of those of 64 values that are not NaN. Raises `largest` to their largest magnitude. */
+    uint64_t (*classify)(const double *values, double *largest);
+    /* Copies values out as doubles or floats. False if one is infinite there. */
+    bool (*store)(const double *values, int64_t count, void *out, bool as_float);
+    /* Filters an outer x length x inner array along its middle axis into outer x outputs x inner. */
+    void (*filter)(const gk_cell_t *in, int64_t outer, int64_t length, int64_t inner, const gk_taps_t *taps,
+                   int64_t outputs, gk_cell_t *out);
+    /* guess = (sums + trust * guess) / (weight + trust), where the weight is channel 0 of `sums`. That
+     * channel counts as a sum of `level`s. */
+    void (*pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess);
+    /* totals[j] += cells[at[j]] . weights, where the weights are interpolated linearly at positions[j] */
+    void (*weigh)(const gk_cell_t *cells, const int64_t *at, const float *positions, int64_t count,
+                  const gk_cell_t *weights, float *totals);
+} gk_kernels_t;
+
+const gk_kernels_t *gk_kernels(void);
+
+#endif

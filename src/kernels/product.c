@@ -1,0 +1,124 @@
+/* Dense products on register tiles that read their operands in place. */
+#include "kernels/isa.h"
+
+enum {
+    DEPTH = 256,                   /* of one sweep, so that a strip of b stays in the first cache */
+    TALL = GK_LANES == 8 ? 8 : 4,  /* rows of a tile three vectors wide */
+    TALLER = GK_LANES == 8 ? 8 : 6 /* rows of a narrower tile */
+};
+
+GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors)
+{
+    const int64_t a_row = p->a_row, a_column = p->a_column, b_row = p->b_row, c_row = p->c_row;
+    const double *a = p->a + row * a_row, *b = p->b + column;
+    vec_t sum[8][3];
+    GK_UNROLL
+    for (int r = 0; r < rows; r++) {
+        __builtin_prefetch(p->c + (row + r) * c_row + column + (int64_t)vectors * GK_LANES - 1, 1);
+        GK_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sum[r][v] = (vec_t){0};
+    }
+    for (int64_t left = p->k; left > 0; left--, a += a_column, b += b_row) {
+        GK_UNROLL
+        for (int r = 0; r < rows; r++) {
+            GK_UNROLL
+            for (int v = 0; v < vectors; v++)
+                sum[r][v] += a[r * a_row] * ((const vec_t *)b)[v];
+        }
+    }
+    const bool add = p->store != GK_SET;
+    double *c = p->c + row * c_row + column;
+    GK_UNROLL
+    for (int r = 0; r < rows; r++, c += c_row) {
+        GK_UNROLL
+        for (int v = 0; v < vectors; v++) {
+            if (add)
+                sum[r][v] += ((vec_t *)c)[v];
+            ((vec_t *)c)[v] = sum[r][v];
+        }
+    }
+}
+
+GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors)
+{
+    int64_t row = p->store == GK_ADD_LOWER ? column : 0;
+    for (; row + rows <= p->m; row += rows)
+        tile(p, row, column, rows, vectors);
+    if (rows > 4 && row + 4 <= p->m) {
+        tile(p, row, column, 4, vectors);
+        row += 4;
+    }
+    if (row + 2 <= p->m) {
+        tile(p, row, column, 2, vectors);
+        row += 2;
+    }
+    if (row < p->m)
+        tile(p, row, column, 1, vectors);
+}
+
+static void sweep(const gk_product_t *p)
+{
+    for (int64_t column = 0; column < p->n;) {
+        const int64_t left = (p->n - column + GK_LANES - 1) / GK_LANES;
+        const int64_t vectors = left == 4 ? 2 : left < 3 ? left : 3;
+        if (vectors == 3)
+            strip(p, column, TALL, 3);
+        else if (vectors == 2)
+            strip(p, column, TALLER, 2);
+        else
+            strip(p, column, 8, 1);
+        column += vectors * GK_LANES;
+    }
+}
+
+void GK_KERNEL(product)(const gk_product_t *product)
+{
+    gk_product_t part = *product;
+    for (int64_t left = product->k;; left -= DEPTH) {
+        part.k = left < DEPTH ? left : DEPTH;
+        sweep(&part);
+        if (left <= DEPTH)
+            return;
+        part.a += DEPTH * part.a_column;
+        part.b += DEPTH * part.b_row;
+        if (part.store == GK_SET)
+            part.store = GK_ADD;
+    }
+}
+
+void GK_KERNEL(dots)(int64_t count, const double *rows, int64_t stride, const double *vector, double *out)
+{
+    for (int64_t i = 0; i < count; i++, rows += stride) {
+        vec_t sum[GK_PAD / GK_LANES] = {0};
+        for (int64_t k = 0; k < stride; k += GK_PAD) {
+            GK_UNROLL
+            for (int v = 0; v < GK_PAD / GK_LANES; v++)
+                sum[v] += ((const vec_t *)(rows + k))[v] * ((const vec_t *)(vector + k))[v];
+        }
+        GK_UNROLL
+        for (int v = 1; v < GK_PAD / GK_LANES; v++)
+            sum[0] += sum[v];
+        double total = sum[0][0];
+        GK_UNROLL
+        for (int lane = 1; lane < GK_LANES; lane++)
+            total += sum[0][lane];
+        out[i] = total;
+    }
+}
+
+void GK_KERNEL(transpose)(int64_t rows, int64_t columns, const double *in, int64_t in_row, double *out,
+                          int64_t out_row)
+{
+    int64_t i = 0;
+    for (; i + GK_PAD <= rows; i += GK_PAD) {
+        for (int64_t j = 0; j < columns; j++) {
+            GK_UNROLL
+            for (int r = 0; r < GK_PAD; r++)
+                out[j * out_row + i + r] = in[(i + r) * in_row + j];
+        }
+    }
+    for (; i < rows; i++)
+        for (int64_t j = 0; j < columns; j++)
+            out[j * out_row + i] = in[i * in_row + j];
+}
