@@ -1,0 +1,183 @@
+/* The Karhunen-Loeve decomposition, equations 2-4. */
+#include "basis/decompose.h"
+
+#include "basis/spectrum.h"
+#include "core/moments.h"
+#include "core/options.h"
+#include "core/products.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Sums of squares over the whole ensemble, weighted, in the moments' unit. */
+typedef struct {
+    double anomalies, values;
+} energy_t;
+
+static gkl_status_t weigh(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+                          const gk_moments_t *moments, double *gain, energy_t *energy)
+{
+    double sums[2] = {0};
+    for (int64_t i = 0; i < view->pixels; i++) {
+        const double weight = ensemble->weights ? ensemble->weights[i] : 1;
+        const double size = (view->logs && view->logs[i] ? 1 : moments->mean[i]) / moments->unit;
+        gain[i] = (ensemble->weights ? sqrt(weight) : 1) / moments->unit;
+        sums[0] += weight * moments->scatter[i];
+        sums[1] += weight * (moments->scatter[i] + moments->counts[i] * size * size);
+    }
+    GK_TRY(gk_sum_all(work, sums, 2));
+    *energy = (energy_t){sums[0], sums[1]};
+    return GKL_OK;
+}
+
+/* Zeroes the values that the eigensolver's rounding, or that of the stored data, could have made. */
+static int64_t drop_null_values(gk_spectrum_t *spectrum, const gk_view_t *view, int64_t pixels,
+                                int64_t freedom, energy_t energy)
+{
+    const double rounding = (view->type == GKL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
+    const double edge = 1 / sqrt((double)view->snapshots) + 1 / sqrt((double)pixels);
+    const double floor = fmax(spectrum->values[0] * DBL_EPSILON * fmax(32, sqrt((double)spectrum->order)),
+                              energy.values * pow(rounding * edge, 2));
+    int64_t rank = 0;
+    while (rank < gk_min(spectrum->known, freedom) && spectrum->values[rank] > floor)
+        rank++;
+    gk_zero(spectrum->values + rank, spectrum->known - rank);
+    return rank;
+}
+
+static int64_t modes_to_keep(const gk_spectrum_t *spectrum, int64_t rank, const gk_request_t *request,
+                             double total)
+{
+    const int64_t most = gk_min(rank, spectrum->vectors.columns);
+    double sum = 0;
+    for (int64_t k = 0; k < most && request->variance < 1; k++) {
+        sum += spectrum->values[k];
+        if (sum >= request->variance * total)
+            return k + 1;
+    }
+    return most;
+}
+
+/* Writes the modes, not yet normalised, and their squared norms. */
+static gkl_status_t form_modes(gk_work_t *work, gk_view_t view, double unit, gk_spectrum_t *spectrum,
+                               gkl_basis_t *basis, double *squares)
+{
+    const int64_t modes = basis->modes.columns;
+    if (!spectrum->of_snapshots) {
+        for (int64_t i = 0; i < view.pixels; i++)
+            for (int64_t k = 0; k < modes && gk_bit(basis->sea, i); k++)
+                gk_row(basis->modes, i)[k] = gk_row(spectrum->vectors, i)[k] / (view.gain[i] * unit);
+        for (int64_t k = 0; k < modes; k++)
+            squares[k] = 1;
+        return GKL_OK;
+    }
+    double *gain = GK_NEW(&work->arena, double, view.pixels);
+    const gk_matrix_t vectors = gk_matrix(&work->arena, view.snapshots, modes);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t i = 0; i < view.pixels; i++)
+        gain[i] = 1 / unit;
+    for (int64_t s = 0; s < view.snapshots; s++)
+        gk_copy(gk_row(vectors, s), gk_row(spectrum->vectors, s), modes);
+    view.gain = gain;
+    GK_TRY(gk_back_project(work, &view, vectors, basis->modes));
+    /* The method of snapshots loses orthogonality in proportion to the spread of the spectrum. */
+    if (spectrum->values[0] > 1e4 * spectrum->values[modes - 1]) {
+        const gk_matrix_t turns = gk_matrix(&work->arena, modes, modes);
+        GK_TRY(gk_arena_check(&work->arena));
+        GK_TRY(gk_orthogonalize(work, basis, spectrum->values, turns));
+    }
+    gk_copy(squares, spectrum->values, modes);
+    return GKL_OK;
+}
+
+static void describe(gkl_basis_t *basis, const gk_spectrum_t *spectrum, double unit, double total,
+                     int64_t freedom, gk_request_t *request)
+{
+    const int64_t modes = basis->modes.columns;
+    const double snapshots = (double)basis->snapshots;
+    double tail = total;
+    for (int64_t k = 0; k < spectrum->known; k++)
+        tail -= spectrum->values[k];
+    if (basis->rank < spectrum->known || spectrum->known == spectrum->order || tail < 1e-13 * total)
+        tail = 0;
+    const double residual = gk_held_out_residual(spectrum, tail, modes, basis->snapshots, freedom);
+    if (basis->sea_count > modes)
+        basis->noise = unit * sqrt(residual / (double)(basis->sea_count - modes)) / basis->noise_gain;
+    basis->total_deviation = unit * sqrt(total / snapshots);
+    for (int64_t k = 0; k < modes; k++) {
+        basis->deviations[k] = unit * sqrt(spectrum->values[k] / snapshots);
+        basis->prior[k] = basis->deviations[k] / basis->noise_gain;
+    }
+    request->width = gk_min(request->width, spectrum->known);
+    for (int64_t k = 0; k < request->width; k++)
+        request->eigenvalues[k] = spectrum->values[k] / snapshots * unit * unit;
+}
+
+gkl_status_t gk_check_modes(const gkl_ensemble_t *ensemble, int64_t modes)
+{
+    if (modes > gk_min(ensemble->view.snapshots, ensemble->seam.total_pixels))
+        return GK_FAIL(GKL_ERROR_SIZE,
+                       "%" PRId64 " modes are more than %" PRId64 " snapshots of %" PRId64 " pixels hold",
+                       modes, ensemble->view.snapshots, ensemble->seam.total_pixels);
+    return GKL_OK;
+}
+
+gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+                          gk_request_t *request, gkl_basis_t **basis)
+{
+    const int64_t mark = work->arena.used, freedom = view->snapshots - request->centre;
+    gk_moments_t moments;
+    GK_TRY(gk_moments(work, ensemble, view, request->centre, &moments));
+    double *gain = GK_NEW(&work->arena, double, view->pixels);
+    GK_TRY(gk_arena_check(&work->arena));
+    energy_t energy;
+    GK_TRY(weigh(work, ensemble, view, &moments, gain, &energy));
+    gk_view_t anomalies = *view;
+    anomalies.mean = moments.mean;
+    anomalies.gain = gain;
+
+    gk_spectrum_t spectrum;
+    GK_TRY(gk_spectrum(work, &anomalies, request->modes, request->seed, &spectrum));
+    const int64_t rank = drop_null_values(&spectrum, view, ensemble->seam.total_pixels, freedom, energy);
+    if (rank == 0)
+        return GK_FAIL(GKL_ERROR_DATA,
+                       "the data is constant: its %" PRId64 " snapshots have no variance to decompose",
+                       view->snapshots);
+    const int64_t modes = modes_to_keep(&spectrum, rank, request, energy.anomalies);
+
+    GK_TRY(gk_basis_like(work, ensemble, modes, basis));
+    double *squares = GK_NEW(&work->arena, double, modes);
+    GK_TRY(gk_arena_check(&work->arena));
+    (*basis)->rank = rank;
+    gk_copy((*basis)->mean, moments.mean, view->pixels);
+    GK_TRY(form_modes(work, anomalies, moments.unit, &spectrum, *basis, squares));
+    GK_TRY(gk_normalize(work, *basis, squares));
+    describe(*basis, &spectrum, moments.unit, energy.anomalies, freedom, request);
+    gk_arena_release(&work->arena, mark);
+    return gk_basis_finish(work, *basis);
+}
+
+static gkl_status_t decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                              gkl_basis_t **basis)
+{
+    GK_REQUIRE(basis);
+    gk_request_t request = {.modes = gk_option(options, GKL_OPTION_MODES),
+                            .variance = gk_option_real(options, GKL_OPTION_VARIANCE),
+                            .centre = gk_option(options, GKL_OPTION_CENTER),
+                            .seed = gk_option(options, GKL_OPTION_SEED)};
+    gk_view_t view;
+    GK_TRY(gk_ensemble_view(work, ensemble, &view));
+    GK_TRY(gk_check_modes(ensemble, request.modes));
+    GK_TRY(gk_ensemble_check_complete(ensemble, ensemble->sea, "learn a basis instead of decomposing"));
+    GK_TRY(gk_step(work, 1));
+    GK_TRY(gk_decompose(work, ensemble, &view, &request, basis));
+    return gk_step(work, 1);
+}
+
+gkl_status_t gkl_decompose(const gkl_ensemble_t *ensemble, const gkl_options_t *options, gkl_basis_t **basis)
+{
+    GK_OUTPUT(basis, NULL);
+    GK_REQUIRE(ensemble);
+    gk_work_t work = gk_work_begin(options, &ensemble->seam);
+    return gk_basis_deliver(gk_work_end(&work, decompose(&work, ensemble, options, basis)), basis);
+}

@@ -1,0 +1,32 @@
+/* The eigenvalues and leading eigenvectors of a view's Gram matrix. */
+#ifndef GK_BASIS_SPECTRUM_H
+#define GK_BASIS_SPECTRUM_H
+
+#include "core/view.h"
+
+typedef struct {
+    bool of_snapshots; /* the vectors have a row for each snapshot, not for each pixel */
+    int64_t order;     /* the most nonzero values that there can be */
+    int64_t known;     /* how many of them were found */
+    double *values;    /* falling */
+    gk_matrix_t vectors;
+} gk_spectrum_t;
+
+/* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena. */
+gkl_status_t gk_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
+                         gk_spectrum_t *spectrum);
+
+/* How many vectors the truncated solver multiplies at a time, and whether it repays its iterations. */
+int64_t gk_truncated_block(int64_t wanted);
+bool gk_truncation_pays(int64_t order, int64_t wanted);
+
+/* The truncated solver, on the side of the snapshots. */
+gkl_status_t gk_truncated_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
+                                   gk_spectrum_t *spectrum);
+
+/* The mean squared residual that a snapshot would have in `kept` modes if it had been left out. `tail` is the
+ * sum of the values that are not known, and `freedom` is S, less 1 if the data was centred. */
+double gk_held_out_residual(const gk_spectrum_t *spectrum, double tail, int64_t kept, int64_t snapshots,
+                            int64_t freedom);
+
+#endif

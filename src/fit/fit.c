@@ -1,0 +1,128 @@
+/* Making fits, and their lifetime. */
+#include "fit/fit.h"
+
+#include "core/options.h"
+
+#include <stdlib.h>
+
+void gkl_fit_free(gkl_fit_t *fit)
+{
+    if (!fit)
+        return;
+    gkl_basis_free(fit->basis);
+    gkl_ensemble_free(fit->ensemble);
+    gk_work_free(&fit->work);
+    gk_arena_free(&fit->memory);
+    free(fit);
+}
+
+gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                    gk_fitting_t how, gkl_fit_t **fit)
+{
+    if (how.solver == GKL_SOLVER_SHRUNK && !basis->deviations)
+        return GK_FAIL(GKL_ERROR_ARGUMENT, "a shrunk fit needs eigenvalues, and the basis has none");
+    gk_view_t view;
+    GK_TRY(gk_basis_view(basis, ensemble, &view));
+    gkl_fit_t *f = *fit = calloc(1, sizeof *f);
+    if (!f)
+        return GK_NO_MEMORY();
+    f->work =
+        (gk_work_t){.kernels = work->kernels, .seam = work->seam, .wanted_threads = work->wanted_threads};
+    f->basis = gk_basis_retain(basis);
+    f->ensemble = gk_ensemble_retain(ensemble);
+    f->view = view;
+    if (how.mask.words)
+        f->view.mask = how.mask;
+    f->shrunk = basis->deviations && how.solver != GKL_SOLVER_LEAST_SQUARES;
+    f->refined =
+        basis->refinements && f->shrunk && how.noise < 0; /* the blend was validated for this alone */
+    f->noise = how.noise < 0 ? basis->noise : how.noise;
+    f->coefficients = gk_matrix(&f->memory, view.snapshots, basis->modes.columns);
+    f->observed = GK_NEW(&f->memory, double, view.snapshots);
+    f->health = GK_NEW(&f->memory, uint8_t, view.snapshots);
+    f->extremes = GK_NEW(&f->memory, double, 2 * view.snapshots);
+    if (basis->time_step > 0 && ensemble->times && view.snapshots > 1)
+        f->timeline = gk_timeline(&f->memory, ensemble->times, view.snapshots);
+    GK_TRY(gk_arena_check(&f->memory));
+    return gk_fit_solve(work, f, ensemble->one_mask && !how.mask.words);
+}
+
+static gkl_status_t fit_with(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                             const gkl_options_t *options, gkl_fit_t **fit)
+{
+    GK_REQUIRE(basis);
+    GK_REQUIRE(fit);
+    const gk_fitting_t how = {.solver = (gkl_solver_t)gk_option(options, GKL_OPTION_SOLVER),
+                              .noise = gk_option_real(options, GKL_OPTION_NOISE)};
+    GK_TRY(gk_step(work, 1));
+    GK_TRY(gk_fit(work, basis, ensemble, how, fit));
+    return gk_step(work, 1);
+}
+
+gkl_status_t gkl_fit(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                     gkl_fit_t **fit)
+{
+    GK_OUTPUT(fit, NULL);
+    GK_REQUIRE(ensemble);
+    gk_work_t work = gk_work_begin(options, &ensemble->seam);
+    const gkl_status_t status = gk_work_end(&work, fit_with(&work, basis, ensemble, options, fit));
+    if (status != GKL_OK && fit) {
+        gkl_fit_free(*fit);
+        *fit = NULL;
+    }
+    return status;
+}
+
+static gkl_status_t update(gkl_fit_t *fit)
+{
+    if (fit->view.snapshots == 1) {
+        /* An ill-conditioned snapshot takes more scratch than the first one may have, so reserve it now. */
+        enum { SLOTS = 48 };
+        const int64_t stride = fit->coefficients.stride;
+        fit->work.wanted_threads = 1;
+        for (int slot = 0; slot < SLOTS; slot++)
+            (void)GK_NEW(&fit->work.arena, double, stride *gk_max(stride, 3 * (int64_t)GK_PANEL));
+        GK_TRY(gk_arena_check(&fit->work.arena));
+        gk_arena_release(&fit->work.arena, 0);
+    }
+    GK_TRY(gk_basis_view(fit->basis, fit->ensemble, &fit->view));
+    return gk_fit_solve(&fit->work, fit, fit->ensemble->one_mask);
+}
+
+gkl_status_t gkl_fit_update(gkl_fit_t *fit)
+{
+    GK_REQUIRE(fit);
+    return gk_work_settle(&fit->work, update(fit));
+}
+
+gkl_status_t gkl_fit_coefficients(gkl_fit_t *fit, int64_t first, int64_t count, double *coefficients)
+{
+    GK_REQUIRE(fit);
+    GK_REQUIRE(coefficients);
+    GK_TRY(gk_check_range(first, count, fit->view.snapshots));
+    const int64_t modes = fit->coefficients.columns;
+    for (int64_t s = 0; s < count; s++)
+        gk_copy(coefficients + s * modes, gk_row(fit->coefficients, first + s), modes);
+    return GKL_OK;
+}
+
+gkl_status_t gkl_fit_outcome(const gkl_fit_t *fit, gkl_stop_t *stop, int64_t *passes, int64_t *width)
+{
+    GK_REQUIRE(fit);
+    GK_OUTPUT(stop, fit->history.stop);
+    GK_OUTPUT(passes, fit->history.passes);
+    GK_OUTPUT(width, fit->history.width);
+    return GKL_OK;
+}
+
+gkl_status_t gkl_fit_history(const gkl_fit_t *fit, double *changes, double *spectra)
+{
+    GK_REQUIRE(fit);
+    const gk_history_t *history = &fit->history;
+    if (changes)
+        gk_copy(changes, history->changes, history->passes);
+    if (spectra && history->width > 0 &&
+        !gk_kernels()->store(history->spectra, history->passes * history->width, spectra, false))
+        return GK_FAIL(GKL_ERROR_NUMERIC, "the eigenvalues do not fit a double; rescale the data");
+    return GKL_OK;
+}

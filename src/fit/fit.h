@@ -1,0 +1,52 @@
+#ifndef GK_FIT_FIT_H
+#define GK_FIT_FIT_H
+
+#include "fit/normal.h"
+#include "refine/timeline.h"
+
+typedef struct {
+    gkl_stop_t stop;
+    int64_t passes, width;
+    double *changes, *spectra;
+} gk_history_t;
+
+/* What a snapshot's normal equations turned out to be. */
+typedef enum { GK_SOUND, GK_DELICATE, GK_SINGULAR } gk_health_t;
+
+struct gkl_fit {
+    gk_arena_t memory;
+    gk_work_t work; /* for the calls that read the fit; it keeps their scratch */
+    gkl_basis_t *basis;
+    gkl_ensemble_t *ensemble;
+    gk_view_t view; /* anomalies from the basis's mean */
+    bool shrunk, refined;
+    double noise;
+    gk_matrix_t coefficients;
+    double *observed; /* each snapshot's count, over all processes, land left out */
+    uint8_t *health;
+    double *extremes; /* M's smallest and largest eigenvalue for each snapshot; negative until asked for */
+    gk_timeline_t timeline;
+    gk_history_t history;
+};
+
+/* How to fit. */
+typedef struct {
+    gkl_solver_t solver;
+    double noise;   /* negative for the basis's */
+    gk_bits_t mask; /* if it has words, it stands in for the ensemble's */
+} gk_fitting_t;
+
+/* The caller owns `*fit` even after a failure. */
+gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                    gk_fitting_t how, gkl_fit_t **fit);
+
+/* Finds the coefficients of the fit's view. */
+gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
+
+/* What a snapshot adds to M's diagonal when the noise's variance is multiplied by `stiffness`. */
+double gk_ridge(const gkl_fit_t *fit, int64_t snapshot, int64_t mode, double stiffness);
+
+/* Factors a snapshot's equations the careful way. */
+gkl_status_t gk_fit_factor(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, gk_stable_t *stable);
+
+#endif

@@ -1,0 +1,180 @@
+#include "fit/normal.h"
+
+#include "core/eigen.h"
+#include "core/engine.h"
+#include "core/products.h"
+
+#include <float.h>
+#include <math.h>
+
+/* The lower triangle of the sum of weight * v v' over the observed rows, or over the gaps, where v is the
+ * row times `turn` if that has values. */
+static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uint64_t *mask, bool gaps,
+                                  gk_matrix_t turn, gk_matrix_t square)
+{
+    enum { HELD = 96 }; /* rows gathered before they are multiplied */
+    const gk_matrix_t modes = design.basis->modes;
+    const int64_t n = modes.columns, stride = modes.stride, words = gk_words(design.basis->pixels);
+    const int64_t mark = work->arena.used;
+    double *rows = GK_NEW(&work->arena, double, 2 * stride * (HELD + 64)), *turned = NULL;
+    GK_TRY(gk_arena_check(&work->arena));
+    turned = turn.values ? rows + stride * (HELD + 64) : rows;
+    gk_zero(square.values, n * stride);
+    for (int64_t w = 0, held = 0; w < words; w++) {
+        for (uint64_t bits = (gaps ? ~mask[w] : mask[w]) & design.basis->sea[w]; bits; held++) {
+            const int64_t i = 64 * w + gk_pop_bit(&bits);
+            gk_copy(rows + held * stride, gk_row(modes, i), stride);
+            for (int64_t k = 0; design.weights[i] != 1 && k < n; k++)
+                rows[held * stride + k] *= sqrt(design.weights[i]);
+        }
+        if (held < HELD && w + 1 < words)
+            continue;
+        if (turn.values)
+            work->kernels->product(
+                &(gk_product_t){held, n, n, rows, stride, 1, turn.values, stride, turned, stride, GK_SET});
+        work->kernels->product(&(gk_product_t){n, n, held, turned, 1, stride, turned, stride, square.values,
+                                               stride, GK_ADD_LOWER});
+        held = 0;
+    }
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+typedef struct {
+    gk_design_t design;
+    gk_bits_t masks;
+    int64_t sea;
+    double *matrices;
+} direct_t;
+
+/* The rows that a direct sum visits; negative if they are the gaps. */
+static int64_t rows_to_visit(const direct_t *d, int64_t mask)
+{
+    const gkl_basis_t *basis = d->design.basis;
+    const int64_t observed =
+        gk_count_common(gk_bits_row(d->masks, mask), basis->sea, gk_words(basis->pixels));
+    return d->design.whole && 2 * observed > d->sea ? observed - d->sea - 1 : observed;
+}
+
+static gkl_status_t sum_directly(gk_work_t *local, void *context, int64_t mask)
+{
+    const direct_t *d = context;
+    const int64_t modes = d->design.basis->modes.columns, width = gk_packed(modes);
+    const gk_matrix_t square = gk_matrix(&local->arena, modes, modes);
+    GK_TRY(gk_arena_check(&local->arena));
+    const bool gaps = rows_to_visit(d, mask) < 0;
+    GK_TRY(gathered_gram(local, d->design, gk_bits_row(d->masks, mask), gaps, (gk_matrix_t){0}, square));
+    double *matrix = d->matrices + mask * width;
+    gk_pack(square, matrix);
+    for (int64_t j = 0; gaps && j < width; j++)
+        matrix[j] = d->design.whole[j] - matrix[j];
+    return GKL_OK;
+}
+
+gkl_status_t gk_normal_matrices(gk_work_t *work, gk_design_t design, gk_bits_t masks, int64_t count,
+                                double *matrices)
+{
+    const gkl_basis_t *basis = design.basis;
+    const int64_t modes = basis->modes.columns, width = gk_packed(modes);
+    direct_t direct = {design, masks, gk_count_common(basis->sea, basis->sea, gk_words(basis->pixels)),
+                       matrices};
+    /* Tabulating a row costs as much as visiting four, and a list has some upkeep for every panel. */
+    const int64_t by_table = basis->pixels * (4 + count / 48);
+    int64_t visits = 0;
+    for (int64_t j = 0; j < count && visits <= by_table; j++)
+        visits += imaxabs(rows_to_visit(&direct, j)) + 4;
+    if (count == 1 || visits <= by_table) {
+        const double cost = 3 * (double)visits / (double)gk_max(count, 1) * (double)(width + 32);
+        GK_TRY(gk_each(work, count, cost, sum_directly, &direct));
+    } else {
+
+        const gk_terms_t terms = {basis->modes.values, basis->modes.stride, modes, design.weights};
+        GK_TRY(gk_masked_sums(work, masks, count, 0, basis->pixels, terms, GK_SET, matrices));
+    }
+    return gk_sum_all(work, matrices, count * width);
+}
+
+static void add_ridge(const double *ridge, gk_matrix_t directions, gk_matrix_t square)
+{
+    for (int64_t k = 0; k < square.columns; k++) {
+        const double *v = gk_row(directions, k);
+        for (int64_t i = 0; i < square.columns; i++)
+            for (int64_t j = 0; j <= i; j++)
+                gk_row(square, i)[j] += ridge[k] * v[i] * v[j];
+    }
+}
+
+/* Forming M squares the condition number, so small eigenvalues drown in rounding. But the eigenvectors found
+ * are good enough to turn the rows by, and the M of the turned rows is graded: its small entries are
+ * accurate. This needs only sums over rows, so it also works across processes. */
+gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_t *mask, double observed,
+                              const double *ridge, const double *scales, gk_stable_t *stable)
+{
+    const int64_t modes = design.basis->modes.columns;
+    const gk_matrix_t directions = gk_matrix(&work->arena, modes, modes),
+                      square = gk_matrix(&work->arena, modes, modes);
+    double *values = GK_ZEROS(&work->arena, double, modes + 1);
+    GK_TRY(gk_arena_check(&work->arena));
+    double largest_scale = 0, typical = 0;
+    for (int64_t k = 0; scales && k < modes; k++)
+        largest_scale = fmax(largest_scale, scales[k]);
+    for (int64_t k = 0; k < modes; k++) {
+        const double scale = gk_row(directions, k)[k] = scales ? scales[k] / largest_scale : 1;
+        typical = fmax(typical, scale * scale * (design.whole ? design.basis->reach[k] : 1));
+    }
+    for (int round = 0; round < 3 && modes > 0; round++) {
+        GK_TRY(gathered_gram(work, design, mask, false, directions, square));
+        GK_TRY(gk_sum_all(work, square.values, modes * square.stride));
+        if (ridge)
+            add_ridge(ridge, directions, square);
+        const double cosine = gk_largest_cosine(square, modes);
+        gk_transpose_square(directions);
+        gk_jacobi(square, directions);
+        gk_transpose_square(directions);
+        for (int64_t k = 0; k < modes; k++)
+            values[k] = fmax(gk_row(square, k)[k], 0);
+        if (cosine * (double)modes < 0.5 || values[0] < 1e4 * values[modes - 1])
+            break;
+    }
+    /* The customary cut of singular values, or the rounding of the modes themselves if that is larger. */
+    const double floor = fmax(values[0] * pow(DBL_EPSILON * fmax(observed, (double)modes), 2),
+                              typical * observed / (double)design.basis->sea_count * pow(8 * DBL_EPSILON, 2));
+    *stable = (gk_stable_t){directions, values, 0};
+    while (stable->rank < modes && values[stable->rank] > floor)
+        stable->rank++;
+    return GKL_OK;
+}
+
+gkl_status_t gk_stable_solve(gk_work_t *work, gk_design_t design, const gk_stable_t *stable, gk_view_t view,
+                             gk_matrix_t coefficients)
+{
+    const gk_matrix_t modes = design.basis->modes;
+    const int64_t n = modes.columns, stride = modes.stride, mark = work->arena.used;
+    const gk_matrix_t turned = gk_matrix(&work->arena, GK_PANEL, n), back = gk_matrix(&work->arena, n, n);
+    double *x = gk_tile_room(work, &view);
+    GK_TRY(gk_arena_check(&work->arena));
+    view.gain = design.weights;
+    gk_zero(coefficients.values, view.snapshots * stride);
+    for (int64_t panel = 0; panel < gk_panels(&view); panel++) {
+        const gk_tile_t top = gk_tile(&view, panel);
+        const uint64_t *mask = view.mask.words + top.first_pixel / 64;
+        if (gk_count_common(mask, mask, gk_words(top.pixels)) == 0)
+            continue;
+        GK_TRY(
+            gk_transform(work, top.pixels, gk_rows_from(modes, top.first_pixel), stable->directions, turned));
+        for (int64_t number = panel; number < gk_tiles(&view); number += gk_panels(&view)) {
+            const gk_tile_t t = gk_tile(&view, number);
+            GK_TRY(gk_view_load(work, &view, t, x, GK_TILE_STRIDE));
+            work->kernels->product(&(gk_product_t){t.snapshots, n, t.pixels, x, GK_TILE_STRIDE, 1,
+                                                   turned.values, stride,
+                                                   gk_row(coefficients, t.first_snapshot), stride, GK_ADD});
+        }
+    }
+    GK_TRY(gk_sum_all(work, coefficients.values, view.snapshots * stride));
+    for (int64_t k = 0; k < stable->rank; k++) /* equation 14 */
+        for (int64_t j = 0; j < n; j++)
+            gk_row(back, k)[j] = gk_row(stable->directions, j)[k] / stable->values[k];
+    GK_TRY(gk_transform(work, view.snapshots, coefficients, back, coefficients));
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}

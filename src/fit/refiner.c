@@ -1,0 +1,287 @@
+#include "fit/refiner.h"
+
+#include "core/engine.h"
+#include "fit/uncertainty.h"
+
+#include <math.h>
+
+_Static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
+_Static_assert(GK_CONTINUED + 1 == GK_CHANNELS, "a cell has a channel for every guess");
+
+/* The weight with which a neighbour's residual is pulled toward zero; one step away weighs 1. */
+static const float residual_doubt = 0.1F;
+
+gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, gk_refiner_t *r)
+{
+    gk_arena_t *arena = &work->arena;
+    const gkl_basis_t *basis = fit->basis;
+    const int64_t pixels = basis->pixels, timed_pixels = fit->timeline.times ? pixels : 0;
+    *r = (gk_refiner_t){.fit = fit,
+                        .pyramids = GK_ZEROS(arena, gk_pyramid_t *, basis->layout.count),
+                        .fill = GK_NEW(arena, double, pixels),
+                        .variances = GK_NEW(arena, double, pixels),
+                        .guesses = GK_NEW(arena, gk_cell_t, pixels),
+                        .gains = GK_NEW(arena, float, pixels),
+                        .seen = GK_NEW(arena, double, basis->layout.count),
+                        .anomalies = GK_NEW(arena, double, pixels),
+                        .carried = GK_ZEROS(arena, double, pixels)};
+    for (int j = 0; j < GK_NEIGHBOURS; j++)
+        r->residuals[j] =
+            (struct gk_residual){-1, GK_NEW(arena, float, timed_pixels), GK_NEW(arena, float, timed_pixels)};
+    GK_TRY(gk_arena_check(arena));
+    for (int64_t i = 0; i < pixels; i++)
+        r->gains[i] = (float)fmin(sqrt(basis->precision[i]), 1e30);
+    for (int64_t v = 0; v < basis->layout.count; v++) {
+        const gk_variable_t *variable = basis->layout.variables + v;
+        const gk_refinement_t *refinement = basis->refinements + v;
+        if (variable->dimensions > 0 &&
+            (everything || refinement->timed.uses_grid || refinement->lone.uses_grid))
+            GK_TRY(gk_pyramid(work, variable, gk_variable_span(variable, basis->first_pixel, pixels),
+                              r->pyramids + v));
+    }
+    return GKL_OK;
+}
+
+static void load_anomalies(gk_refiner_t *r, int64_t snapshot)
+{
+    const gk_view_t *view = &r->fit->view;
+    gk_zero(r->anomalies, view->pixels);
+    for (int64_t w = 0; w < gk_words(view->pixels); w++)
+        gk_view_load_word(view, snapshot, 64 * w, gk_bits_row(view->mask, snapshot)[w],
+                          r->anomalies + 64 * w);
+}
+
+/* A neighbour's misses, kept from one snapshot to the next. */
+static const struct gk_residual *residual_of(const gk_work_t *work, gk_refiner_t *r,
+                                             const gk_neighbours_t *needed, int64_t snapshot)
+{
+    struct gk_residual *slot = r->residuals;
+    for (struct gk_residual *kept = r->residuals; kept < r->residuals + GK_NEIGHBOURS; kept++) {
+        if (kept->snapshot == snapshot)
+            return kept;
+        bool busy = false;
+        for (int j = 0; j < needed->count; j++)
+            busy = busy || needed->snapshots[j] == kept->snapshot;
+        slot = busy ? slot : kept;
+    }
+    const gkl_basis_t *basis = r->fit->basis;
+    const uint64_t *mask = gk_bits_row(r->fit->view.mask, snapshot);
+    const double per_unit = 1 / basis->unit;
+    slot->snapshot = snapshot;
+    load_anomalies(r, snapshot);
+    memset(slot->values, 0, (size_t)basis->pixels * sizeof(float));
+    memset(slot->weights, 0, (size_t)basis->pixels * sizeof(float));
+    for (int64_t first = 0; first < basis->pixels; first += 64) {
+        double fitted[64];
+        uint64_t bits = mask[first / 64];
+        if (bits)
+            work->kernels->dots(gk_min(64, basis->pixels - first), gk_row(basis->modes, first),
+                                basis->modes.stride, gk_row(r->fit->coefficients, snapshot), fitted);
+        while (bits) {
+            const int64_t i = first + gk_pop_bit(&bits);
+            slot->values[i] = (float)((r->anomalies[i] - fitted[i - first]) * per_unit * r->gains[i]);
+            slot->weights[i] = 1;
+        }
+    }
+    return slot;
+}
+
+/* Averages the neighbours' coefficients, and their misses at each pixel. */
+static void carry_over(const gk_work_t *work, gk_refiner_t *r, const gk_neighbours_t *neighbours,
+                       double *coefficients)
+{
+    const gkl_fit_t *fit = r->fit;
+    const struct gk_residual *residuals[GK_NEIGHBOURS];
+    double total = 0;
+    for (int j = 0; j < neighbours->count; j++) {
+        residuals[j] = residual_of(work, r, neighbours, neighbours->snapshots[j]);
+        total += neighbours->weights[j];
+    }
+    for (int j = 0; j < neighbours->count; j++)
+        for (int64_t k = 0; k < fit->coefficients.columns; k++)
+            coefficients[k] +=
+                neighbours->weights[j] / total * gk_row(fit->coefficients, neighbours->snapshots[j])[k];
+    for (int64_t first = 0; first < fit->view.pixels; first += GK_PANEL) {
+        const int64_t count = gk_min(GK_PANEL, fit->view.pixels - first);
+        float sums[GK_PANEL], weights[GK_PANEL];
+        memset(sums, 0, (size_t)count * sizeof(float));
+        memset(weights, 0, (size_t)count * sizeof(float));
+        for (int j = 0; j < neighbours->count; j++) {
+            const float weight = (float)neighbours->weights[j];
+            for (int64_t i = 0; i < count; i++) {
+                sums[i] += weight * residuals[j]->values[first + i];
+                weights[i] += weight * residuals[j]->weights[first + i];
+            }
+        }
+        for (int64_t i = 0; i < count; i++)
+            r->carried[first + i] = sums[i] / (weights[i] + residual_doubt);
+    }
+}
+
+/* Equation 12 for the carried misses at the snapshot's observations. */
+static gkl_status_t project_carried(gk_work_t *work, const gk_refiner_t *r, double *projection)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
+    for (int64_t first = 0; first < basis->pixels; first += 64) {
+        if (!mask[first / 64])
+            continue;
+        double weighted[64] = {0};
+        for (uint64_t bits = mask[first / 64]; bits;) {
+            const int64_t j = gk_pop_bit(&bits);
+            weighted[j] = r->carried[first + j] * r->gains[first + j] * basis->unit;
+        }
+        work->kernels->product(&(gk_product_t){1, basis->modes.columns, gk_min(64, basis->pixels - first),
+                                               weighted, 0, 1, gk_row(basis->modes, first),
+                                               basis->modes.stride, projection, 0, GK_ADD});
+    }
+    return gk_sum_all(work, projection, basis->modes.columns);
+}
+
+/* The systems of one snapshot, which differ in their ridge and are solved side by side. */
+enum { OWN, FIRM, STIFF, CONTINUED, SYSTEMS };
+
+/* Solves for each guess's coefficients less the fit's own, one guess in each column of `offsets`, and leaves
+ * the fit's own inverse first in `matrices`. */
+static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_neighbours_t *neighbours,
+                                  double *matrices, gk_matrix_t offsets)
+{
+    const gkl_fit_t *fit = r->fit;
+    const int64_t s = r->snapshot, modes = fit->coefficients.columns, width = gk_packed(modes);
+    const double *own = gk_row(fit->coefficients, s), pixels = (double)fit->basis->sea_count;
+    const double stiffness[SYSTEMS] = {1, sqrt(pixels), pow(pixels, 0.9), sqrt(pixels)};
+    const gk_matrix_t steps = gk_matrix(&work->arena, SYSTEMS + 1, modes);
+    GK_TRY(gk_arena_check(&work->arena));
+    double *carried = gk_row(steps, SYSTEMS), *change = gk_row(steps, CONTINUED);
+    GK_TRY(gk_normal_matrices(work, gk_design(fit->basis), gk_view_rows(&fit->view, s, 1).mask, 1, matrices));
+    if (r->timed) {
+        carry_over(work, r, neighbours, carried);
+        GK_TRY(project_carried(work, r, change));
+        for (int64_t k = 0; k < modes; k++) { /* f is (M + ridge) times the fit's own coefficients */
+            change[k] = gk_ridge(fit, s, k, 1) * own[k] - change[k];
+            carried[k] -= own[k];
+        }
+        gk_subtract_product(matrices, modes, carried, change);
+    }
+    for (int system = SYSTEMS - 1; system >= 0; system--) {
+        memmove(matrices + system * width, matrices, (size_t)width * sizeof(double));
+        for (int64_t k = 0; k < modes; k++) {
+            const double ridge = gk_ridge(fit, s, k, stiffness[system]);
+            matrices[system * width + gk_diagonal(k)] += ridge;
+            if (system != CONTINUED)
+                gk_row(steps, system)[k] = (gk_ridge(fit, s, k, 1) - ridge) * own[k];
+        }
+    }
+    GK_TRY(gk_solve_batch(work, &(gk_batch_t){SYSTEMS, modes, matrices, width, steps, .scale = 1}));
+    for (int64_t k = 0; k < modes; k++) {
+        double *row = gk_row(offsets, k);
+        row[GK_FIRM] = gk_row(steps, FIRM)[k];
+        row[GK_STIFF] = gk_row(steps, STIFF)[k];
+        row[GK_MEAN] = row[GK_FLAT] = -own[k];
+        row[GK_CARRIED] = carried[k];
+        row[GK_CONTINUED] = carried[k] + change[k];
+        for (int c = 0; c < GK_CHANNELS; c++) /* a system that is singular to rounding makes no guess */
+            row[c] = isfinite(row[c]) ? row[c] : 0;
+    }
+    return GKL_OK;
+}
+
+static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t offsets, int64_t variable)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const gk_span_t span =
+        gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
+    const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
+    const double level = basis->refinements[variable].level, per_unit = 1 / basis->unit, timed = r->timed;
+    const double flat = r->pyramids[variable] != NULL;
+    int64_t seen = 0;
+    for (int64_t first = span.begin, count = 0; first < span.end; first += count) {
+        count = gk_min(64 - first % 64, span.end - first);
+        if (!basis->sea[first / 64]) {
+            memset(r->guesses + first, 0, (size_t)count * sizeof(gk_cell_t));
+            gk_zero(r->fill + first, count);
+            continue;
+        }
+        seen += gk_popcount((mask[first / 64] & basis->sea[first / 64]) >> first % 64 & gk_low_bits(count));
+        double values[64][GK_CHANNELS];
+        work->kernels->product(&(gk_product_t){count, GK_CHANNELS, basis->modes.columns,
+                                               gk_row(basis->modes, first), basis->modes.stride, 1,
+                                               offsets.values, GK_CHANNELS, values[0], GK_CHANNELS, GK_SET});
+        for (int64_t j = 0, i = first; j < count; j++, i++) {
+            const double *v = values[j], gain = r->gains[i] * per_unit, carried = timed * r->carried[i];
+            r->fill[i] = basis->mean[i] - v[GK_MEAN];
+            r->guesses[i] = (gk_cell_t){{
+                [GK_WEIGHT] = gain > 0,
+                [GK_MISS] = (float)((r->anomalies[i] + v[GK_MEAN]) * gain),
+                [GK_FIRM] = (float)(v[GK_FIRM] * gain),
+                [GK_STIFF] = (float)(v[GK_STIFF] * gain),
+                [GK_MEAN] = (float)(v[GK_MEAN] * gain),
+                [GK_FLAT] = (float)((level - r->fill[i]) * gain * flat),
+                [GK_CARRIED] = (float)(v[GK_CARRIED] * gain + carried),
+                [GK_CONTINUED] = (float)(v[GK_CONTINUED] * gain + carried),
+            }};
+        }
+    }
+    r->seen[variable] = (double)seen;
+}
+
+static gkl_status_t find_variances(gk_work_t *work, gk_refiner_t *r, double *inverse, const uint64_t *wanted)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const double unit = gk_variance_unit(r->fit), noise = gk_noise_variance(r->fit);
+    GK_TRY(gk_covariance(work, r->fit, r->snapshot, inverse, inverse));
+    double typical = 0;
+    for (int64_t k = 0; k < basis->modes.columns; k++)
+        typical += inverse[gk_diagonal(k)] * basis->reach[k] / (double)basis->sea_count;
+    /* Thousands of observations leave the coefficients too certain to be worth N x N steps for each cell. */
+    const bool matters = typical > 0.05 * noise;
+    if (matters)
+        GK_TRY(gk_spread_covariance(work, basis, inverse, wanted, r->variances));
+    for (int64_t w = 0; w < gk_words(basis->pixels); w++) {
+        for (uint64_t bits = wanted[w]; bits;) {
+            const int64_t i = 64 * w + gk_pop_bit(&bits);
+            const double own = gk_pixel_variance(r->fit, unit, noise, i);
+            r->variances[i] = own + (matters ? r->variances[i] : own * typical / noise);
+        }
+    }
+    return GKL_OK;
+}
+
+gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *r, int64_t snapshot, const uint64_t *wanted)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const int64_t modes = basis->modes.columns, mark = work->arena.used;
+    const gk_neighbours_t neighbours = gk_neighbours(&r->fit->timeline, snapshot, basis->time_step);
+    r->snapshot = snapshot;
+    r->timed = neighbours.nearest <= 1.5 * fmax(basis->time_reach, basis->time_step) * (1 + 1e-9);
+    double *matrices = GK_NEW(&work->arena, double, SYSTEMS *gk_packed(modes));
+    const gk_matrix_t offsets = gk_matrix(&work->arena, modes, GK_CHANNELS);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(solve_guesses(work, r, &neighbours, matrices, offsets));
+    load_anomalies(r, snapshot);
+    for (int64_t v = 0; v < basis->layout.count; v++)
+        make_guesses(work, r, offsets, v);
+    GK_TRY(gk_sum_all(work, r->seen, basis->layout.count));
+    if (wanted)
+        GK_TRY(find_variances(work, r, matrices, wanted));
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+gkl_status_t gk_refiner_source(gk_work_t *work, gk_refiner_t *r, int64_t variable, int source,
+                               const gk_cell_t **cells)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    gk_pyramid_t *pyramid = r->pyramids[variable];
+    *cells = NULL;
+    if (source == GK_SOURCE_GUESSES) {
+        *cells =
+            r->guesses +
+            gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels).begin;
+    } else if (pyramid && r->seen[variable] > 0) {
+        if (source == 0)
+            GK_TRY(gk_pyramid_load(work, pyramid, r->guesses, gk_bits_row(r->fit->view.mask, r->snapshot)));
+        *cells = gk_interpolate(pyramid, (gk_interpolation_t)source);
+    }
+    return GKL_OK;
+}

@@ -1,0 +1,30 @@
+/* Interpolation into the gaps of a grid at several scales, on a pyramid of ever coarser grids. Channel 0 of a
+ * cell is its weight, and the other channels are fields that are interpolated alike. */
+#ifndef GK_REFINE_PYRAMID_H
+#define GK_REFINE_PYRAMID_H
+
+#include "core/layout.h"
+
+/* To be asked for in this order, after each load. */
+typedef enum {
+    GK_NEAREST,  /* from the finest scale that has observations; channel 0 holds that scale's level */
+    GK_LOCAL,    /* the same, from 4 cells up */
+    GK_REGIONAL, /* from 16 cells up */
+    GK_HARMONIC, /* a solution of Laplace's equation in the gaps */
+    GK_INTERPOLATIONS
+} gk_interpolation_t;
+
+typedef struct gk_pyramid gk_pyramid_t;
+
+/* Lays out a pyramid in the arena for a variable, of which this process holds `span`. */
+gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, gk_span_t span,
+                        gk_pyramid_t **pyramid);
+
+/* Takes the cells that `mask` names. Both are indexed by local pixel. Collective. */
+gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *pyramid, const gk_cell_t *cells,
+                             const uint64_t *mask);
+
+/* The cells from the start of the span on, valid until the next call. */
+const gk_cell_t *gk_interpolate(gk_pyramid_t *pyramid, gk_interpolation_t kind);
+
+#endif
