@@ -81,7 +81,9 @@ typedef enum gkl_option {
     GKL_OPTION_ITERATIONS = 8, /* learn: most passes; 0 is 300, or 100 for the paper's iteration */
     GKL_OPTION_TOLERANCE = 9,  /* learn: relative change to stop at; 0 runs every pass, -1 chooses */
     GKL_OPTION_SCALING = 10,   /* learn: a gkl_scaling_t */
-    GKL_OPTION_REFINE = 11     /* learn: use neighbours on the grid and in time; default 1 */
+    GKL_OPTION_REFINE = 11,    /* learn: use neighbours on the grid and in time; default 1 */
+    GKL_OPTION_POLISH =
+        12 /* learn: improve the modes from the refined fill; 0 is faster, with the same fill */
 } gkl_option_t;
 
 /* How a masked snapshot's coefficients are found. */

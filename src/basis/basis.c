@@ -23,10 +23,11 @@ gkl_basis_t *gk_basis_retain(const gkl_basis_t *basis)
     return shared;
 }
 
-void gkl_basis_free(gkl_basis_t *basis)
+void gkl_basis_free(gkl_basis_t *basis) /* NOLINT(misc-no-recursion): a filler has none of its own */
 {
     if (!basis || atomic_fetch_sub(&basis->references, 1) > 1)
         return;
+    gkl_basis_free(basis->filler);
     gk_arena_free(&basis->memory);
     free(basis);
 }

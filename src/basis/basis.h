@@ -56,7 +56,13 @@ struct gkl_basis {
     int64_t block_count;
     gk_refinement_t *refinements; /* NULL unless validated */
     double time_step, time_reach; /* typical and largest distance from a snapshot to its nearest */
+    struct gkl_basis *filler;     /* if set, the validated basis that fills gaps in this one's stead */
 };
+
+static inline const gkl_basis_t *gk_filler(const gkl_basis_t *basis)
+{
+    return basis->filler ? basis->filler : basis;
+}
 
 /* Makes a basis of `modes` zero modes whose sea, layout and weights are the ensemble's. The caller owns
  * `*basis` even after a failure. */

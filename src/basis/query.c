@@ -16,7 +16,7 @@ gkl_status_t gkl_basis_value(const gkl_basis_t *basis, gkl_basis_key_t key, doub
         [GKL_BASIS_NOISE] = basis->noise,
         [GKL_BASIS_VARIABLES] = (double)basis->layout.count,
         [GKL_BASIS_HAS_EIGENVALUES] = basis->deviations != NULL,
-        [GKL_BASIS_VALIDATED] = basis->refinements != NULL,
+        [GKL_BASIS_VALIDATED] = gk_filler(basis)->refinements != NULL,
     };
     if ((size_t)key >= sizeof values / sizeof *values)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "a basis has no value with key %d", (int)key);
@@ -70,6 +70,7 @@ gkl_status_t gkl_basis_variable(const gkl_basis_t *basis, int64_t variable, int6
     if (shape)
         memcpy(shape, described->shape, sizeof described->shape);
     GK_OUTPUT(is_log, described->is_log != 0);
-    GK_OUTPUT(expected_error, basis->refinements ? basis->refinements[variable].expected_error : -1);
+    const gk_refinement_t *refinements = gk_filler(basis)->refinements;
+    GK_OUTPUT(expected_error, refinements ? refinements[variable].expected_error : -1);
     return GKL_OK;
 }

@@ -104,9 +104,8 @@ static bool makes_sense(const gkl_basis_t *b)
     return fine && next == b->total_pixels;
 }
 
-gkl_status_t gk_basis_fields(gk_archive_t *archive, void *basis)
+static gkl_status_t transfer_basis(gk_archive_t *archive, gkl_basis_t *b)
 {
-    gkl_basis_t *b = basis;
     transfer_fields(archive, b);
     if (!archive->reading)
         return GKL_OK;
@@ -115,6 +114,23 @@ gkl_status_t gk_basis_fields(gk_archive_t *archive, void *basis)
     if (!archive->damaged)
         b->logs = gk_layout_logs(&b->layout, b->first_pixel, b->pixels, &b->memory);
     return gk_arena_check(&b->memory);
+}
+
+gkl_status_t gk_basis_fields(gk_archive_t *archive, void *basis)
+{
+    gkl_basis_t *b = basis;
+    int64_t has_filler = b->filler != NULL;
+    GK_TRY(transfer_basis(archive, b));
+    gk_transfer_count(archive, &has_filler, 0, 1);
+    if (!has_filler)
+        return GKL_OK;
+    if (archive->reading)
+        GK_TRY(gk_basis_blank(&b->filler));
+    GK_TRY(transfer_basis(archive, b->filler));
+    const gkl_basis_t *f = b->filler;
+    archive->damaged = archive->damaged || f->pixels != b->pixels || f->total_pixels != b->total_pixels ||
+                       f->layout.count != b->layout.count || !f->refinements || !f->deviations;
+    return GKL_OK;
 }
 
 static gk_saved_t saved(const gkl_basis_t *basis)

@@ -24,6 +24,7 @@ static const row_t table[GK_OPTION_COUNT] = {
     [GKL_OPTION_TOLERANCE] = {"tolerance", "", true, -1, -1, 1},
     [GKL_OPTION_SCALING] = {"scaling", "auto|common|pixel", false, 0, 0, 2},
     [GKL_OPTION_REFINE] = {"refine", "", false, 1, 0, 1},
+    [GKL_OPTION_POLISH] = {"polish", "", false, 1, 0, 1},
 };
 
 static gkl_status_t check_key(gkl_option_t key)

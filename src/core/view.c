@@ -140,7 +140,7 @@ void gk_expand(const gk_work_t *work, const gk_expander_t *expander, int64_t fir
                                                stride, GK_SET});
     for (int64_t s = 0; s < count; s++, out += stride) {
         if (!expander->turned)
-            work->kernels->dots(pixels, modes.values, modes.stride, gk_row(coefficients, s), out);
+            work->kernels->dots(pixels, modes.values, modes.stride, gk_row(coefficients, s), 0, out);
         if (expander->gain)
             for (int64_t j = 0; j < pixels; j++)
                 out[j] = (out[j] + expander->shift[j]) * expander->gain[j];

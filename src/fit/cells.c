@@ -167,7 +167,7 @@ static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t task)
             GK_TRY(cell_variances(local, reading, s, wanted, covariance, variances));
         if (reading->outliers || basis->logs) {
             local->kernels->dots(basis->pixels, basis->modes.values, basis->modes.stride,
-                                 gk_row(fit->coefficients, s), values);
+                                 gk_row(fit->coefficients, s), 0, values);
             gk_add(values, basis->mean, basis->pixels);
         }
         if (!reading->outliers) {
@@ -251,11 +251,16 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
     return reading->flags ? for_snapshots(work, reading, 16 * (double)fit->view.pixels, read_flags) : GKL_OK;
 }
 
+gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled)
+{
+    return fill(work, &(reading_t){fit, first, count, .values = {filled, GKL_FLOAT64, fit->view.pixels}});
+}
+
 gkl_status_t gkl_fit_fill(gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type, void *filled,
                           void *errors, uint8_t *flags)
 {
     GK_REQUIRE(fit);
-    reading_t reading = {fit,
+    reading_t reading = {fit->filler ? fit->filler : fit,
                          first,
                          count,
                          .values = {filled, type, fit->view.pixels},

@@ -5,10 +5,11 @@
 
 #include <stdlib.h>
 
-void gkl_fit_free(gkl_fit_t *fit)
+void gkl_fit_free(gkl_fit_t *fit) /* NOLINT(misc-no-recursion): a filler has none of its own */
 {
     if (!fit)
         return;
+    gkl_fit_free(fit->filler);
     gkl_basis_free(fit->basis);
     gkl_ensemble_free(fit->ensemble);
     gk_work_free(&fit->work);
@@ -16,8 +17,8 @@ void gkl_fit_free(gkl_fit_t *fit)
     free(fit);
 }
 
-gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
-                    gk_fitting_t how, gkl_fit_t **fit)
+static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                             gk_fitting_t how, gkl_fit_t **fit)
 {
     if (how.solver == GKL_SOLVER_SHRUNK && !basis->deviations)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "a shrunk fit needs eigenvalues, and the basis has none");
@@ -45,6 +46,15 @@ gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensembl
         f->timeline = gk_timeline(&f->memory, ensemble->times, view.snapshots);
     GK_TRY(gk_arena_check(&f->memory));
     return gk_fit_solve(work, f, ensemble->one_mask && !how.mask.words);
+}
+
+gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                    gk_fitting_t how, gkl_fit_t **fit)
+{
+    GK_TRY(make_fit(work, basis, ensemble, how, fit));
+    if (basis->filler && (*fit)->shrunk && how.noise < 0 && !how.coefficients_only)
+        GK_TRY(make_fit(work, basis->filler, ensemble, how, &(*fit)->filler));
+    return GKL_OK;
 }
 
 static gkl_status_t fit_with(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
@@ -85,8 +95,11 @@ static gkl_status_t update(gkl_fit_t *fit)
         GK_TRY(gk_arena_check(&fit->work.arena));
         gk_arena_release(&fit->work.arena, 0);
     }
-    GK_TRY(gk_basis_view(fit->basis, fit->ensemble, &fit->view));
-    return gk_fit_solve(&fit->work, fit, fit->ensemble->one_mask);
+    for (gkl_fit_t *part = fit; part; part = part->filler) {
+        GK_TRY(gk_basis_view(part->basis, part->ensemble, &part->view));
+        GK_TRY(gk_fit_solve(&fit->work, part, part->ensemble->one_mask));
+    }
+    return GKL_OK;
 }
 
 gkl_status_t gkl_fit_update(gkl_fit_t *fit)

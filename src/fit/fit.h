@@ -27,6 +27,7 @@ struct gkl_fit {
     double *extremes; /* M's smallest and largest eigenvalue for each snapshot; negative until asked for */
     gk_timeline_t timeline;
     gk_history_t history;
+    struct gkl_fit *filler; /* the fit in the basis's filler, if that applies */
 };
 
 /* How to fit. */
@@ -34,6 +35,7 @@ typedef struct {
     gkl_solver_t solver;
     double noise;   /* negative for the basis's */
     gk_bits_t mask; /* if it has words, it stands in for the ensemble's */
+    bool coefficients_only;
 } gk_fitting_t;
 
 /* The caller owns `*fit` even after a failure. */
@@ -42,6 +44,9 @@ gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensembl
 
 /* Finds the coefficients of the fit's view. */
 gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
+
+/* Writes the fill of some snapshots. */
+gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled);
 
 /* What a snapshot adds to M's diagonal when the noise's variance is multiplied by `stiffness`. */
 double gk_ridge(const gkl_fit_t *fit, int64_t snapshot, int64_t mode, double stiffness);

@@ -16,19 +16,19 @@ static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uin
     const gk_matrix_t modes = design.basis->modes;
     const int64_t n = modes.columns, stride = modes.stride, words = gk_words(design.basis->pixels);
     const int64_t mark = work->arena.used;
-    double *rows = GK_NEW(&work->arena, double, 2 * stride * (HELD + 64)), *turned = NULL;
+    double *rows = GK_NEW(&work->arena, double, 2 * stride * (HELD + 64));
     GK_TRY(gk_arena_check(&work->arena));
-    turned = turn.values ? rows + stride * (HELD + 64) : rows;
+    double *turned = turn.values ? rows + stride * (HELD + 64) : rows;
+    int64_t picked[HELD + 64];
     gk_zero(square.values, n * stride);
     for (int64_t w = 0, held = 0; w < words; w++) {
         for (uint64_t bits = (gaps ? ~mask[w] : mask[w]) & design.basis->sea[w]; bits; held++) {
             const int64_t i = 64 * w + gk_pop_bit(&bits);
-            gk_copy(rows + held * stride, gk_row(modes, i), stride);
-            for (int64_t k = 0; design.weights[i] != 1 && k < n; k++)
-                rows[held * stride + k] *= sqrt(design.weights[i]);
+            picked[held] = i;
         }
         if (held < HELD && w + 1 < words)
             continue;
+        work->kernels->gather(held, picked, modes.values, stride, design.weights, rows);
         if (turn.values)
             work->kernels->product(
                 &(gk_product_t){held, n, n, rows, stride, 1, turn.values, stride, turned, stride, GK_SET});

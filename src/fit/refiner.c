@@ -76,7 +76,7 @@ static const struct gk_residual *residual_of(const gk_work_t *work, gk_refiner_t
         uint64_t bits = mask[first / 64];
         if (bits)
             work->kernels->dots(gk_min(64, basis->pixels - first), gk_row(basis->modes, first),
-                                basis->modes.stride, gk_row(r->fit->coefficients, snapshot), fitted);
+                                basis->modes.stride, gk_row(r->fit->coefficients, snapshot), 0, fitted);
         while (bits) {
             const int64_t i = first + gk_pop_bit(&bits);
             slot->values[i] = (float)((r->anomalies[i] - fitted[i - first]) * per_unit * r->gains[i]);
@@ -225,6 +225,39 @@ static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t off
     r->seen[variable] = (double)seen;
 }
 
+/* Some snapshots are rougher than others. Scales a variable's variances by how large the snapshot's own
+ * misses are. */
+static gkl_status_t weigh_roughness(gk_work_t *work, gk_refiner_t *r, int64_t variable,
+                                    const uint64_t *wanted)
+{
+    enum { PRIOR_COUNT = 20 };
+    const gkl_basis_t *basis = r->fit->basis;
+    const gk_span_t span =
+        gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
+    const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
+    const double per_unit = 1 / basis->unit;
+    double sums[2] = {0};
+    for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
+        for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
+            const int64_t i = 64 * w + gk_pop_bit(&bits);
+            const double miss = r->guesses[i].channel[GK_MISS],
+                         expected = basis->spread[i] * per_unit * r->gains[i];
+            sums[0] += miss * miss;
+            sums[1] += expected * expected;
+        }
+    }
+    GK_TRY(gk_sum_all(work, sums, 2));
+    const double trust = r->seen[variable] / (r->seen[variable] + PRIOR_COUNT);
+    /* Where the loadings are uncertain, the snapshots that shaped them miss less than new ones without being
+     * any easier to fill, so their misses count for less. */
+    const double certain = fmin(r->seen[variable] * pow(basis->noise * per_unit, 2) / sums[1], 1);
+    const double factor = sums[1] > 0 ? pow(1 + trust * (sums[0] / sums[1] - 1), 0.4 * certain) : 1;
+    for (int64_t w = span.begin / 64; w < gk_words(span.end); w++)
+        for (uint64_t bits = gk_within(wanted, w, span.begin, span.end); bits;)
+            r->variances[64 * w + gk_pop_bit(&bits)] *= factor;
+    return GKL_OK;
+}
+
 static gkl_status_t find_variances(gk_work_t *work, gk_refiner_t *r, double *inverse, const uint64_t *wanted)
 {
     const gkl_basis_t *basis = r->fit->basis;
@@ -244,6 +277,8 @@ static gkl_status_t find_variances(gk_work_t *work, gk_refiner_t *r, double *inv
             r->variances[i] = own + (matters ? r->variances[i] : own * typical / noise);
         }
     }
+    for (int64_t v = 0; v < basis->layout.count; v++)
+        GK_TRY(weigh_roughness(work, r, v, wanted));
     return GKL_OK;
 }
 

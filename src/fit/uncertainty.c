@@ -88,11 +88,10 @@ static void quadratic_forms(const gk_work_t *work, gk_matrix_t triangle, gk_matr
         work->kernels->product(&(gk_product_t){count, gk_min(BAND, stride - left), gk_max(n - left, 0),
                                                rows.values + left, stride, 1, gk_row(triangle, left) + left,
                                                stride, images + left, stride, GK_SET});
-    for (int64_t r = 0; r < count; r++) {
-        double form = 0;
-        work->kernels->dots(1, gk_row(rows, r), stride, images + r * stride, &form);
-        variances[pixels[r]] = form > 0 ? form : 0;
-    }
+    double forms[GK_PANEL];
+    work->kernels->dots(count, rows.values, stride, images, stride, forms);
+    for (int64_t r = 0; r < count; r++)
+        variances[pixels[r]] = forms[r] > 0 ? forms[r] : 0;
 }
 
 gkl_status_t gk_spread_covariance(gk_work_t *work, const gkl_basis_t *basis, const double *covariance,
@@ -108,11 +107,10 @@ gkl_status_t gk_spread_covariance(gk_work_t *work, const gkl_basis_t *basis, con
             gk_row(triangle, i)[j] = (j < i ? 2 : 1) * *covariance++;
     int64_t pixels[GK_PANEL];
     for (int64_t w = 0, held = 0; w < words; w++) {
-        for (uint64_t bits = wanted[w]; bits; held++) {
-            pixels[held] = 64 * w + gk_pop_bit(&bits);
-            gk_copy(gk_row(rows, held), gk_row(basis->modes, pixels[held]), rows.stride);
-        }
+        for (uint64_t bits = wanted[w]; bits;)
+            pixels[held++] = 64 * w + gk_pop_bit(&bits);
         if (held > GK_PANEL - 64 || w + 1 == words) {
+            work->kernels->gather(held, pixels, basis->modes.values, rows.stride, NULL, rows.values);
             quadratic_forms(work, triangle, rows, held, pixels, variances);
             held = 0;
         }

@@ -21,7 +21,10 @@ typedef double vec_t __attribute__((vector_size(GK_LANES * 8), aligned(8), may_a
 typedef int64_t ivec_t __attribute__((vector_size(GK_LANES * 8)));
 
 void GK_KERNEL(product)(const gk_product_t *product);
-void GK_KERNEL(dots)(int64_t count, const double *rows, int64_t stride, const double *vector, double *out);
+void GK_KERNEL(dots)(int64_t count, const double *rows, int64_t stride, const double *vectors, int64_t step,
+                     double *out);
+void GK_KERNEL(gather)(int64_t count, const int64_t *picked, const double *rows, int64_t stride,
+                       const double *weights, double *out);
 void GK_KERNEL(transpose)(int64_t rows, int64_t columns, const double *in, int64_t in_row, double *out,
                           int64_t out_row);
 void GK_KERNEL(tabulate)(const gk_terms_t *terms, int64_t count, int64_t column, bool running, double *table);

@@ -85,8 +85,12 @@ typedef struct {
     const char *name;
     int lanes;
     void (*product)(const gk_product_t *product);
-    /* out[i] = rows[i] . vector, over padded rows */
-    void (*dots)(int64_t count, const double *rows, int64_t stride, const double *vector, double *out);
+    /* out[i] = rows[i] . the vector at vectors + i * step, over padded rows */
+    void (*dots)(int64_t count, const double *rows, int64_t stride, const double *vectors, int64_t step,
+                 double *out);
+    /* Copies the picked padded rows, each times the root of its weight unless `weights` is NULL. */
+    void (*gather)(int64_t count, const int64_t *picked, const double *rows, int64_t stride,
+                   const double *weights, double *out);
     /* out[j][i] = in[i][j] */
     void (*transpose)(int64_t rows, int64_t columns, const double *in, int64_t in_row, double *out,
                       int64_t out_row);

@@ -1,6 +1,8 @@
 /* Dense products on register tiles that read their operands in place. */
 #include "kernels/isa.h"
 
+#include <math.h>
+
 enum {
     DEPTH = 256,                   /* of one sweep, so that a strip of b stays in the first cache */
     TALL = GK_LANES == 8 ? 8 : 4,  /* rows of a tile three vectors wide */
@@ -87,23 +89,44 @@ void GK_KERNEL(product)(const gk_product_t *product)
     }
 }
 
-void GK_KERNEL(dots)(int64_t count, const double *rows, int64_t stride, const double *vector, double *out)
+GK_INLINE void dot_rows(const double *rows, int64_t stride, const double *vectors, int64_t step, double *out,
+                        const int count)
 {
-    for (int64_t i = 0; i < count; i++, rows += stride) {
-        vec_t sum[GK_PAD / GK_LANES] = {0};
-        for (int64_t k = 0; k < stride; k += GK_PAD) {
-            GK_UNROLL
-            for (int v = 0; v < GK_PAD / GK_LANES; v++)
-                sum[v] += ((const vec_t *)(rows + k))[v] * ((const vec_t *)(vector + k))[v];
-        }
+    vec_t sum[4] = {0};
+    for (int64_t k = 0; k < stride; k += GK_LANES) {
         GK_UNROLL
-        for (int v = 1; v < GK_PAD / GK_LANES; v++)
-            sum[0] += sum[v];
-        double total = sum[0][0];
+        for (int r = 0; r < count; r++)
+            sum[r] += *(const vec_t *)(rows + r * stride + k) * *(const vec_t *)(vectors + r * step + k);
+    }
+    GK_UNROLL
+    for (int r = 0; r < count; r++) {
+        typedef double pair_t __attribute__((vector_size(16)));
+        pair_t total = {sum[r][0], sum[r][1]};
         GK_UNROLL
-        for (int lane = 1; lane < GK_LANES; lane++)
-            total += sum[0][lane];
-        out[i] = total;
+        for (int lane = 2; lane < GK_LANES; lane += 2)
+            total += (pair_t){sum[r][lane], sum[r][lane + 1]};
+        out[r] = total[0] + total[1];
+    }
+}
+
+void GK_KERNEL(dots)(int64_t count, const double *rows, int64_t stride, const double *vectors, int64_t step,
+                     double *out)
+{
+    int64_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        dot_rows(rows + i * stride, stride, vectors + i * step, step, out + i, 4);
+    for (; i < count; i++)
+        dot_rows(rows + i * stride, stride, vectors + i * step, step, out + i, 1);
+}
+
+void GK_KERNEL(gather)(int64_t count, const int64_t *picked, const double *rows, int64_t stride,
+                       const double *weights, double *out)
+{
+    for (int64_t j = 0; j < count; j++, out += stride) {
+        const double *row = rows + picked[j] * stride;
+        const double factor = weights && weights[picked[j]] != 1 ? sqrt(weights[picked[j]]) : 1;
+        for (int64_t k = 0; k < stride; k += GK_LANES)
+            *(vec_t *)(out + k) = factor * *(const vec_t *)(row + k);
     }
 }
 

@@ -8,6 +8,7 @@ const gk_kernels_t GK_KERNEL(table) = {
     .lanes = GK_LANES,
     .product = GK_KERNEL(product),
     .dots = GK_KERNEL(dots),
+    .gather = GK_KERNEL(gather),
     .transpose = GK_KERNEL(transpose),
     .tabulate = GK_KERNEL(tabulate),
     .sum_lists = GK_KERNEL(sum_lists),

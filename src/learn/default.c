@@ -1,0 +1,323 @@
+/* The default learner: choose a model on a sample with some observations hidden, measure it on those, and
+ * then give it all the data. */
+#include "learn/bayes.h"
+#include "learn/holdout.h"
+#include "learn/learn.h"
+#include "learn/validate.h"
+
+#include <math.h>
+
+enum {
+    DEFAULT_PASSES = 300,
+    FIRST_MODES = 7, /* with the mean, each size fills whole vectors */
+    MOST_MODES = 127,
+    WARM_UP = 3 /* passes with the noise held low, or it would explain what new modes have yet to find */
+};
+
+static const double default_tolerance = 0.005;
+
+/* How many times the default tolerance a pass must gain where the data is large enough to be sampled. */
+static const double sample_slack = 5, full_slack = 40;
+static const double exact = 1e-24; /* a mean squared error that is rounding alone */
+
+typedef struct {
+    gk_frame_t frame;
+    gk_bits_t visible;
+    gk_sample_t sample;
+    int64_t modes, cap; /* modes is 0 unless fixed */
+    double tolerance;
+    bool asked; /* the tolerance is the caller's */
+    bool refine, cancelled;
+    double progress_to; /* where the current stage ends */
+} learner_t;
+
+typedef struct {
+    const double *scales;
+    gk_marred_t set;
+    gk_bayes_t model;
+    gk_errors_t errors;
+} candidate_t;
+
+/* Enough pixels to pin down a snapshot's coefficients, and snapshots to pin down a pixel's loadings. */
+static gk_sample_t choose_sample(const learner_t *learner, int64_t seed)
+{
+    const gk_frame_t *frame = &learner->frame;
+    const double snapshots = (double)frame->view.snapshots, share = frame->observed / frame->sea / snapshots;
+    const double wanted = fmax(1800, 24 * (double)learner->modes) / pow(share, 0.6);
+    /* An odd step that 7 does not divide falls in with no day of hours or week of days. */
+    int64_t step = (int64_t)(snapshots / wanted);
+    while (step > 1 && (step % 2 == 0 || step % 7 == 0))
+        step--;
+    return (gk_sample_t){gk_max(step, 1), frame->sea > 1.5 * wanted ? wanted / frame->sea : 1, seed};
+}
+
+static bool is_sampled(const learner_t *learner)
+{
+    return learner->sample.snapshot_step > 1 || learner->sample.pixel_share < 1;
+}
+
+static double strength(const gk_bayes_t *model, int64_t mode)
+{
+    return model->prior_variance[mode] + model->prior_mean[mode] * model->prior_mean[mode];
+}
+
+static void record(const gk_marred_t *set, const gk_bayes_t *model, double change, gk_history_t *history)
+{
+    double *spectrum = history->spectra + history->passes * model->modes;
+    for (int64_t k = 0; k < model->modes; k++) { /* sorted by insertion; scaled once the basis is known */
+        int64_t at = k;
+        for (; at > 0 && spectrum[at - 1] < set->total_pixels * strength(model, k); at--)
+            spectrum[at] = spectrum[at - 1];
+        spectrum[at] = set->total_pixels * strength(model, k);
+    }
+    history->changes[history->passes++] = change;
+}
+
+/* Makes passes until the noise and the validation error have settled, and no mode is still emerging. */
+static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t warm_up,
+                             int64_t least, gk_history_t *history)
+{
+    gk_bayes_t *model = &c->model;
+    gkl_stop_t stop = GKL_STOP_NONE;
+    double error = INFINITY, volume = 0;
+    for (int64_t pass = 0, quiet = 0; stop == GKL_STOP_NONE; pass++) {
+        const double noise = model->noise, earlier_error = error, earlier_volume = volume;
+        const double done = work->progress.to;
+        GK_TRY(
+            gk_step(work, done + (learner->progress_to - done) / (c->set.hidden.words && !history ? 16 : 2)));
+        GK_TRY(gk_bayes_pass(work, &c->set, pass >= gk_min(warm_up, learner->cap - 1), model));
+        GK_TRY(gk_bayes_errors(work, &learner->frame, &c->set, model, &c->errors));
+        GK_TRY(gk_stop_wanted(work, &learner->cancelled));
+        error = sqrt(c->errors.means[0] + exact);
+        volume = 0; /* grows by log 2 as a mode that was lost in the noise doubles */
+        for (int64_t k = 0; k < model->modes; k++)
+            volume +=
+                log(strength(model, k) + model->noise * c->set.total_pixels / fmax(c->set.total_count, 1));
+        const double change = fabs(sqrt(model->noise / noise) - 1);
+        const double tolerance = learner->tolerance * (learner->asked || !is_sampled(learner) ? 1
+                                                       : c->set.hidden.words                  ? sample_slack
+                                                                                              : full_slack);
+        const bool improving =
+            c->errors.means[0] > 0 ? error < earlier_error * (1 - tolerance) : change >= tolerance;
+        const bool emerging =
+            pass > 0 && volume - earlier_volume >= 8 * tolerance * (double)(model->modes + 1);
+        quiet = improving || emerging || tolerance == 0 ? 0 : quiet + 1;
+        const bool settled = quiet >= (c->errors.means[0] > 0 ? 2 : 1);
+        if (history)
+            record(&c->set, model, change, history);
+        stop = learner->cancelled             ? GKL_STOP_CANCELLED
+               : settled && pass + 1 >= least ? GKL_STOP_CONVERGED
+               : pass + 1 == learner->cap     ? GKL_STOP_CAP
+                                              : GKL_STOP_NONE;
+    }
+    if (history)
+        history->stop = stop;
+    return GKL_OK;
+}
+
+/* Whether the weakest modes carry anything that a pixel's observations can reveal. */
+static bool all_modes_used(const candidate_t *c)
+{
+    const gk_bayes_t *model = &c->model;
+    const double per_pixel = c->set.total_count / c->set.total_pixels,
+                 per_snapshot = c->set.total_count / (double)model->snapshots;
+    return model->modes == 0 ||
+           strength(model, model->modes - 1) > 0.5 * model->noise / fmax(per_pixel, per_snapshot);
+}
+
+static int64_t doubled(int64_t modes, int64_t most)
+{
+    return 4 * most < 5 * (2 * modes + 1) ? most : 2 * modes + 1;
+}
+
+/* Spare modes shrink away, so a small problem starts with as many as cost next to nothing. */
+static int64_t first_modes(const gk_marred_t *set, int64_t most)
+{
+    int64_t modes = gk_min(FIRST_MODES, most);
+    while (modes < most) {
+        const double next = (double)doubled(modes, most);
+        if (next * next * (next * (set->total_pixels + (double)set->view.snapshots) + set->total_count) > 2e7)
+            break;
+        modes = doubled(modes, most);
+    }
+    return modes;
+}
+
+static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, const gk_bayes_t *from,
+                          candidate_t *c)
+{
+    c->errors.sums = GK_NEW(&work->arena, double, 3 * c->set.view.snapshots);
+    GK_TRY(gk_bayes(work, &c->set, modes, from, 1, learner->sample.seed, &c->model));
+    c->model.noise /= 4;
+    return converge(work, learner, c, WARM_UP, WARM_UP + 3, NULL);
+}
+
+/* Doubles the number of modes for as long as that repays its cost on the hidden observations. Modes must
+ * repay more on a grid, where refinement supplies most of what the later ones would. */
+static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
+{
+    GK_TRY(gk_marred(work, &learner->frame, c->scales, learner->sample, true, &c->set));
+    GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
+    const int64_t room =
+        gk_max(gk_min(c->set.view.snapshots - 1, (int64_t)c->set.total_pixels - !learner->modes), 0);
+    const int64_t most = gk_min(learner->modes ? learner->modes : MOST_MODES, room);
+    const double price =
+        learner->refine && gk_layout_has_grid(&learner->frame.ensemble->layout) ? 1e-3 : 3e-4;
+    GK_TRY(train(work, learner, first_modes(&c->set, most), NULL, c));
+    while (c->model.modes < most && (learner->modes || (all_modes_used(c) && !learner->cancelled))) {
+        candidate_t larger = *c;
+        const int64_t modes = doubled(c->model.modes, most);
+        GK_TRY(train(work, learner, modes, &c->model, &larger));
+        const double before = c->errors.means[0], after = larger.errors.means[0];
+        const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
+        const double cost = price * (double)(modes + 1);
+        /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
+        const bool closer = larger.model.noise < c->model.noise / 100 && gain > -0.1;
+        if (learner->modes || closer || gain > cost)
+            *c = larger;
+        if (!learner->modes && !closer &&
+            gain < 2.5 * cost) /* the next step would cost twice as much, and gain less */
+            break;
+    }
+    return GKL_OK;
+}
+
+/* Without a grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
+ * that is preferred unless one scale for all is better beyond doubt. */
+static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scaling_t scaling,
+                                 candidate_t *best)
+{
+    const gk_frame_t *frame = &learner->frame;
+    const bool race = scaling == GKL_SCALING_AUTO && !gk_layout_has_grid(&frame->ensemble->layout);
+    *best = (candidate_t){.scales = scaling == GKL_SCALING_PIXEL ? frame->own : frame->common};
+    learner->progress_to = race ? 0.2 : 0.4;
+    GK_TRY(grow(work, learner, best));
+    learner->progress_to = 0.4;
+    if (!race || learner->cancelled || best->errors.means[1] < 1e6 * exact)
+        return GKL_OK;
+    candidate_t rival = {.scales = frame->own};
+    GK_TRY(grow(work, learner, &rival));
+    if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
+        gk_significance(&best->errors, &rival.errors, best->model.snapshots) < 2)
+        *best = rival;
+    return GKL_OK;
+}
+
+/* What validation found. */
+typedef struct {
+    gk_refinement_t *refinements;
+    double time_step, time_reach;
+} verdict_t;
+
+static gkl_status_t measure_times(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t *basis)
+{
+    const gk_view_t *view = &ensemble->view;
+    gk_timeline_t timeline = gk_timeline(&work->arena, ensemble->times, view->snapshots);
+    double *observed = GK_NEW(&work->arena, double, view->snapshots);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t s = 0; s < view->snapshots; s++)
+        observed[s] = (double)gk_count_common(gk_bits_row(view->mask, s), ensemble->sea, view->mask.stride);
+    GK_TRY(gk_sum_all(work, observed, view->snapshots));
+    gk_timeline_sort(&timeline, observed);
+    return gk_timeline_measure(work, &timeline, &basis->time_step, &basis->time_reach);
+}
+
+/* Fills the hidden observations as a caller's gaps would be filled. `trial` is left for the caller to free.
+ */
+static gkl_status_t validate(gk_work_t *work, const learner_t *learner, const candidate_t *c,
+                             gk_learnt_t *trial, verdict_t *verdict)
+{
+    const gkl_ensemble_t *ensemble = learner->frame.ensemble;
+    const int64_t mark = work->arena.used;
+    GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &trial->basis));
+    gkl_basis_t *basis = trial->basis;
+    basis->refinements = verdict->refinements;
+    for (int64_t v = 0; v < ensemble->layout.count; v++)
+        verdict->refinements[v].level = learner->frame.levels[v];
+    if (learner->refine && ensemble->times)
+        GK_TRY(measure_times(work, ensemble, basis));
+    GK_TRY(gk_fit(work, basis, ensemble, (gk_fitting_t){.noise = -1, .mask = learner->visible}, &trial->fit));
+    gk_points_t points;
+    GK_TRY(gk_collect_points(work, trial->fit, learner->refine, learner->sample.seed, &points));
+    for (int64_t v = 0; v < ensemble->layout.count; v++) {
+        gk_refinement_t *refinement = verdict->refinements + v;
+        GK_TRY(gk_fit_blends(work, points, v, learner->refine && ensemble->layout.variables[v].dimensions > 0,
+                             basis->time_step > 0, refinement));
+        refinement->expected_error *= refinement->expected_error > 0 ? basis->unit : 1;
+        if (refinement->timed.uses_time)
+            *verdict = (verdict_t){verdict->refinements, basis->time_step, basis->time_reach};
+    }
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+/* Moves a model from its sample to every pixel and snapshot. */
+static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c)
+{
+    const gk_bayes_t sampled = c->model;
+    GK_TRY(gk_marred(work, &learner->frame, c->scales, (gk_sample_t){1, 1, 0}, false, &c->set));
+    GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
+    GK_TRY(gk_bayes(work, &c->set, sampled.modes, &sampled, learner->sample.snapshot_step,
+                    learner->sample.seed, &c->model));
+    learner->progress_to = 0.5;
+    return learner->cancelled
+               ? GKL_OK
+               : converge(work, learner, c, 0, learner->sample.snapshot_step > 1 ? 2 : 1, NULL);
+}
+
+static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, const verdict_t *verdict,
+                           gk_learnt_t *learnt)
+{
+    gk_history_t *history = &learnt->history;
+    history->changes = GK_NEW(&work->arena, double, learner->cap);
+    history->spectra = GK_NEW(&work->arena, double, learner->cap * c->model.modes);
+    GK_TRY(gk_arena_check(&work->arena));
+    learner->progress_to = 0.8;
+    GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
+    GK_TRY(converge(work, learner, c, 0, is_sampled(learner) ? 1 : 2, history));
+    GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
+    gkl_basis_t *basis = learnt->basis;
+    history->width = basis->modes.columns;
+    for (int64_t pass = 0; pass < history->passes; pass++)
+        for (int64_t k = 0; k < history->width; k++)
+            history->spectra[pass * history->width + k] =
+                history->spectra[pass * c->model.modes + k] * basis->unit * basis->unit;
+    basis->refinements = GK_CLONE(&basis->memory, gk_refinement_t, verdict->refinements, basis->layout.count);
+    basis->time_step = verdict->time_step;
+    basis->time_reach = verdict->time_reach;
+    GK_TRY(gk_arena_check(&basis->memory));
+    return gk_find_blocks(work, learner->frame.ensemble, basis);
+}
+
+gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+                              const gkl_options_t *options, gk_learnt_t *learnt)
+{
+    const int64_t cap = gk_option(options, GKL_OPTION_ITERATIONS);
+    const double tolerance = gk_option_real(options, GKL_OPTION_TOLERANCE);
+    learner_t learner = {.modes = gk_option(options, GKL_OPTION_MODES),
+                         .cap = cap ? cap : DEFAULT_PASSES,
+                         .tolerance = tolerance < 0 ? default_tolerance : tolerance,
+                         .asked = tolerance >= 0,
+                         .refine = gk_option(options, GKL_OPTION_REFINE)};
+    GK_TRY(gk_step(work, 0.02));
+    GK_TRY(gk_frame(work, ensemble, view, &learner.frame));
+    GK_TRY(gk_hold_out(work, ensemble, options, &learner.visible));
+    learner.sample = choose_sample(&learner, gk_option(options, GKL_OPTION_SEED));
+    candidate_t chosen;
+    GK_TRY(select_model(work, &learner, (gkl_scaling_t)gk_option(options, GKL_OPTION_SCALING), &chosen));
+
+    if (is_sampled(&learner))
+        GK_TRY(widen(work, &learner, &chosen));
+
+    verdict_t verdict = {0};
+    if (!learner.cancelled) {
+        gk_learnt_t trial = {0};
+        verdict.refinements = GK_ZEROS(&work->arena, gk_refinement_t, ensemble->layout.count);
+        GK_TRY(gk_arena_check(&work->arena));
+        GK_TRY(gk_step(work, 0.65));
+        const gkl_status_t status = validate(work, &learner, &chosen, &trial, &verdict);
+        gk_learnt_clear(&trial);
+        GK_TRY(status);
+    }
+    return finish(work, &learner, &chosen, &verdict, learnt);
+}

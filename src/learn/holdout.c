@@ -1,0 +1,235 @@
+/* Isolated random points flatter a method, since their neighbours are all there. So a snapshot is made to
+ * wear the gaps of another. */
+#include "learn/holdout.h"
+
+#include "core/mask.h"
+#include "core/options.h"
+#include "core/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { DONORS = 12, ROUNDS = 4, ENOUGH_SNAPSHOTS = 24, MOST_EMPTIED = 16 };
+
+/* Shares of all observations: to hide, and below which gaps are generated. */
+static const double wanted_share = 0.2, least_share = 0.04;
+
+/* Shares of one snapshot's observations: the most to hide, and the most that a donor's gaps should cover. */
+static const double most = 0.4, most_covered = 0.8;
+
+typedef struct {
+    double key;
+    int64_t snapshot;
+} ticket_t;
+
+typedef struct {
+    const gkl_ensemble_t *ensemble;
+    gk_bits_t observed, visible;
+    int64_t snapshots, pixels, seed, round;
+    ticket_t *order;
+    double *counts; /* for each snapshot: observations, how many are visible, and how many each donor would
+                       hide */
+    double total, hidden;
+    int64_t filled; /* snapshots with observations */
+} choice_t;
+
+enum { OBSERVED, VISIBLE, BY_DONOR, COUNTS = BY_DONOR + DONORS };
+
+static int by_key(const void *first, const void *second)
+{
+    const ticket_t *a = first, *b = second;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static int64_t donor_of(const choice_t *c, int64_t snapshot, int64_t candidate)
+{
+    return (int64_t)(gk_uniform(c->seed, GK_DRAW_DONOR, snapshot, c->round * DONORS + candidate) *
+                     (double)c->snapshots);
+}
+
+static gkl_status_t count_snapshots(gk_work_t *local, void *context, int64_t task)
+{
+    (void)local;
+    const choice_t *c = context;
+    const int64_t words = c->visible.stride;
+    for (int64_t s = task * 8; s < gk_min(task * 8 + 8, c->snapshots); s++) {
+        const uint64_t *visible = gk_bits_row(c->visible, s), *observed = gk_bits_row(c->observed, s);
+        double *counts = c->counts + s * COUNTS;
+        counts[OBSERVED] = (double)gk_count_common(observed, observed, words);
+        counts[VISIBLE] = (double)gk_count_common(visible, visible, words);
+        for (int64_t d = 0; d < DONORS; d++)
+            counts[BY_DONOR + d] =
+                counts[VISIBLE] -
+                (double)gk_count_common(visible, gk_bits_row(c->observed, donor_of(c, s, d)), words);
+    }
+    return GKL_OK;
+}
+
+static gkl_status_t count(gk_work_t *work, choice_t *c)
+{
+    GK_TRY(gk_each(work, gk_blocks(c->snapshots, 8), 8. * COUNTS * (double)(c->pixels + 64), count_snapshots,
+                   c));
+    GK_TRY(gk_sum_all(work, c->counts, c->snapshots * COUNTS));
+    c->total = c->hidden = 0;
+    c->filled = 0;
+    for (const double *counts = c->counts; counts < c->counts + c->snapshots * COUNTS; counts += COUNTS) {
+        c->total += counts[OBSERVED];
+        c->hidden += counts[OBSERVED] - counts[VISIBLE];
+        c->filled += counts[OBSERVED] > 0;
+    }
+    return GKL_OK;
+}
+
+/* Hides the donor's gaps within a random, cyclic window over a share of the pixels. */
+static void wear_gaps(const choice_t *c, int64_t snapshot, int64_t donor, double share)
+{
+    const int64_t total = c->ensemble->seam.total_pixels, length = (int64_t)ceil(share * (double)total);
+    const int64_t start = (int64_t)(gk_uniform(c->seed, GK_DRAW_WINDOW, snapshot, c->round) * (double)total) -
+                          c->ensemble->seam.first_pixel;
+    uint64_t *visible = gk_bits_row(c->visible, snapshot);
+    for (int64_t w = 0; w < c->visible.stride; w++) {
+        const uint64_t window = gk_within(visible, w, start, start + length) |
+                                gk_within(visible, w, start - total, start - total + length);
+        visible[w] &= ~window | gk_bits_row(c->observed, donor)[w];
+    }
+}
+
+/* A snapshot stays about as full as those that are to be filled, so it may wear only part of a donor's gaps.
+ */
+static void borrow(choice_t *c)
+{
+    int64_t used = 0;
+
+    for (const ticket_t *ticket = c->order; ticket < c->order + c->snapshots; ticket++) {
+        const double *counts = c->counts + ticket->snapshot * COUNTS;
+        const double room = counts[VISIBLE] - (1 - (used % 2 ? most : most_covered)) * counts[OBSERVED];
+        if (c->hidden >= wanted_share * c->total && used >= gk_min(c->filled / 2, ENOUGH_SNAPSHOTS))
+            return;
+        int64_t best = -1;
+        for (int64_t d = 0;
+             d < DONORS && (best < 0 || counts[BY_DONOR + best] > most_covered * counts[VISIBLE]); d++) {
+            const double taken = counts[BY_DONOR + d];
+            if (taken > 0 && taken < counts[VISIBLE] && (best < 0 || taken < counts[BY_DONOR + best]))
+                best = d;
+        }
+        if (best < 0 || room < 0.5)
+            continue;
+        const double share = fmin(1, room / counts[BY_DONOR + best]);
+        wear_gaps(c, ticket->snapshot, donor_of(c, ticket->snapshot, best), share);
+        c->hidden += share * counts[BY_DONOR + best];
+        used++;
+    }
+}
+
+/* Hides blocks of 1 to 16 cells a side on a grid, and single pixels elsewhere. */
+static void generate_gaps(const choice_t *c, int64_t snapshot, const gk_variable_t *variable)
+{
+    const int64_t first_pixel = c->ensemble->seam.first_pixel;
+    const gk_span_t span = gk_variable_span(variable, first_pixel, c->pixels);
+    const int64_t side = INT64_C(1) << (int)(5 * gk_uniform(c->seed, GK_DRAW_GAP, snapshot, -1));
+    uint64_t *visible = gk_bits_row(c->visible, snapshot);
+    for (int64_t i = span.begin; i < span.end; i++) {
+        int64_t corner = first_pixel + i, step = 1;
+        for (int64_t axis = variable->dimensions - 1; axis >= 0; step *= variable->shape[axis--]) {
+            const int64_t position = (first_pixel + i - variable->first) / step % variable->shape[axis];
+            corner -= position % gk_min(side, gk_blocks(variable->shape[axis], 6)) * step;
+        }
+        if (gk_uniform(c->seed, GK_DRAW_GAP, snapshot, corner) < 0.25)
+            visible[i / 64] &= ~(UINT64_C(1) << i % 64);
+    }
+}
+
+static gkl_status_t choose(gk_work_t *work, choice_t *c)
+{
+    const gk_layout_t *layout = &c->ensemble->layout;
+    c->order = GK_NEW(&work->arena, ticket_t, c->snapshots);
+    c->counts = GK_NEW(&work->arena, double, c->snapshots *COUNTS);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t s = 0; s < c->snapshots; s++)
+        c->order[s] = (ticket_t){gk_uniform(c->seed, GK_DRAW_ORDER, s, 0), s};
+    qsort(c->order, (size_t)c->snapshots, sizeof *c->order, by_key);
+
+    for (c->round = 0; c->round < ROUNDS && c->hidden <= 2 * least_share * c->total; c->round++) {
+        GK_TRY(count(work, c));
+        borrow(c);
+    }
+    const bool too_few = c->hidden < least_share * c->total;
+    for (int64_t j = 0; too_few && j < gk_min(gk_blocks(2 * c->snapshots, 3),
+                                              gk_max(256, 100000 / c->ensemble->seam.total_pixels));
+         j++)
+        for (int64_t v = 0; v < layout->count; v++)
+            generate_gaps(c, c->order[j].snapshot, layout->variables + v);
+    /* Empty snapshots are filled from their neighbours in time alone, so some must be validated that way. */
+    int64_t emptied = c->filled < c->snapshots ? gk_min(c->filled / 8, MOST_EMPTIED) : 0;
+    for (const ticket_t *ticket = c->order + c->snapshots - 1; emptied > 0; ticket--) {
+        emptied -= c->counts[ticket->snapshot * COUNTS + OBSERVED] > 0;
+        memset(gk_bits_row(c->visible, ticket->snapshot), 0, (size_t)c->visible.stride * sizeof(uint64_t));
+    }
+    return GKL_OK;
+}
+
+static gkl_status_t keep_every_pixel(gk_work_t *work, const choice_t *c)
+{
+    uint64_t *seen = GK_ZEROS(&work->arena, uint64_t, c->visible.stride);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t s = 0; s < c->snapshots; s++)
+        for (int64_t w = 0; w < c->visible.stride; w++)
+            seen[w] |= gk_bits_row(c->visible, s)[w];
+    for (int64_t s = 0; s < c->snapshots; s++)
+        for (int64_t w = 0; w < c->visible.stride; w++)
+            gk_bits_row(c->visible, s)[w] |= gk_bits_row(c->observed, s)[w] & ~seen[w];
+    return GKL_OK;
+}
+
+gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                         gk_bits_t *visible)
+{
+    const gk_view_t *view = &ensemble->view;
+    const int64_t words = view->mask.stride;
+    *visible =
+        (gk_bits_t){GK_CLONE(&work->arena, uint64_t, view->mask.words, view->snapshots * words), words};
+    GK_TRY(gk_arena_check(&work->arena));
+    const int64_t mark = work->arena.used;
+    choice_t c = {ensemble,        view->mask,   *visible,
+                  view->snapshots, view->pixels, .seed = gk_option(options, GKL_OPTION_SEED)};
+    if (options && options->validation) {
+        gk_bits_t points;
+        GK_TRY(gk_mask_spread(options->validation, "mask of validation points", view->snapshots, view->pixels,
+                              &points));
+        for (int64_t s = 0; s < view->snapshots; s++)
+            for (int64_t w = 0; w < words; w++)
+                gk_bits_row(*visible, s)[w] &= ~gk_bits_row(points, s)[w];
+    } else {
+        GK_TRY(choose(work, &c));
+    }
+    GK_TRY(keep_every_pixel(work, &c));
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+static gkl_status_t make_points(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                                gkl_mask_t **points)
+{
+    GK_REQUIRE(points);
+    gk_view_t view;
+    gk_bits_t bits;
+    GK_TRY(gk_ensemble_view(work, ensemble, &view));
+    GK_TRY(gk_hold_out(work, ensemble, options, &bits));
+    for (int64_t w = 0; w < view.snapshots * bits.stride; w++)
+        bits.words[w] ^= view.mask.words[w];
+    return gk_mask_from_bits(bits, view.snapshots, view.pixels, points);
+}
+
+gkl_status_t gkl_validation_points(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                                   gkl_mask_t **points)
+{
+    GK_OUTPUT(points, NULL);
+    GK_REQUIRE(ensemble);
+    gk_work_t work = gk_work_begin(options, &ensemble->seam);
+    const gkl_status_t status = gk_work_end(&work, make_points(&work, ensemble, options, points));
+    if (status != GKL_OK && points) {
+        gkl_mask_free(*points);
+        *points = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,145 @@
+/* The iteration of Everson and Sirovich (1995), section 3. The repaired ensemble is never stored: it is the
+ * data with its gaps read from the previous fit. */
+#include "basis/decompose.h"
+#include "core/moments.h"
+#include "learn/learn.h"
+
+#include <math.h>
+
+enum { DEFAULT_PASSES = 100, PAPER_MODES = 30 };
+static const double default_tolerance = 1e-4;
+
+typedef struct {
+    gk_view_t before, after;
+    double *sums;
+} comparison_t;
+
+static gk_expansion_t expansion_of(const gkl_fit_t *fit)
+{
+    return (gk_expansion_t){fit->basis->mean, fit->basis->modes, fit->coefficients};
+}
+
+static gkl_status_t compare_tile(gk_work_t *local, void *context, int64_t number)
+{
+    const comparison_t *c = context;
+    const gk_tile_t tile = gk_tile(&c->after, number);
+    double *before = gk_tile_room(local, &c->after), *after = gk_tile_room(local, &c->after);
+    const gk_expander_t old = gk_expander(local, &c->before.repair, c->after.mean, c->after.gain, tile);
+    const gk_expander_t new = gk_expander(local, &c->after.repair, c->after.mean, c->after.gain, tile);
+    GK_TRY(gk_arena_check(&local->arena));
+    gk_expand(local, &old, tile.first_snapshot, tile.snapshots, before, GK_TILE_STRIDE);
+    gk_expand(local, &new, tile.first_snapshot, tile.snapshots, after, GK_TILE_STRIDE);
+    double change = 0, size = 0;
+    for (int64_t s = 0; s < tile.snapshots; s++) {
+        const uint64_t *mask = gk_bits_row(c->after.mask, tile.first_snapshot + s) + tile.first_pixel / 64;
+        for (int64_t w = 0; w < gk_words(tile.pixels); w++) {
+            for (uint64_t gaps = ~mask[w] & gk_low_bits(tile.pixels - 64 * w); gaps;) {
+                const int64_t at = s * GK_TILE_STRIDE + 64 * w + gk_pop_bit(&gaps);
+                change += (after[at] - before[at]) * (after[at] - before[at]);
+                size += after[at] * after[at];
+            }
+        }
+    }
+    c->sums[2 * (int64_t)local->index] += change;
+    c->sums[2 * (int64_t)local->index + 1] += size;
+    return GKL_OK;
+}
+
+/* The change of the filled values, relative to their anomalies. */
+static gkl_status_t relative_change(gk_work_t *work, comparison_t *c, double *change)
+{
+    double sums[2];
+    const double cost = gk_tile_cells(&c->after) * (32 + 4 * (double)c->after.repair.modes.stride);
+    GK_TRY(gk_each_summing(work, gk_tiles(&c->after), cost, compare_tile, c, &c->sums, sums, 2));
+    GK_TRY(gk_sum_all(work, sums, 2));
+    *change = sums[0] > 0 ? sqrt(sums[0] / fmax(sums[1], sums[0])) : 0;
+    return GKL_OK;
+}
+
+/* The paper's R, unless its advice of a quarter of the observations, taken along either side, is lower. */
+static gkl_status_t choose_modes(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t *modes)
+{
+    double sums[2] = {(double)ensemble->observed,
+                      (double)gk_count_common(ensemble->sea, ensemble->sea, ensemble->view.mask.stride)};
+    GK_TRY(gk_sum_all(work, sums, 2));
+    if (*modes == 0)
+        *modes = (int64_t)fmax(
+            1, fmin(PAPER_MODES, sums[0] / fmax(sums[1], (double)ensemble->view.snapshots) / 4));
+    return GKL_OK;
+}
+
+/* Decomposes the repaired ensemble, and fits the marred one in the result: equations 17-19. */
+static gkl_status_t repair_again(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *repaired,
+                                 gk_request_t *request, gk_learnt_t *next)
+{
+    GK_TRY(gk_decompose(work, ensemble, repaired, request, &next->basis));
+    return gk_fit(work, next->basis, ensemble,
+                  (gk_fitting_t){.solver = GKL_SOLVER_LEAST_SQUARES, .noise = -1}, &next->fit);
+}
+
+/* One pass, which replaces the learnt basis and fit and makes `repaired` read from them. */
+static gkl_status_t pass(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_request_t *request,
+                         comparison_t *c, gk_learnt_t *learnt, double *change)
+{
+    gk_learnt_t next = {.history = learnt->history};
+    c->before = c->after;
+    gkl_status_t status = repair_again(work, ensemble, &c->before, request, &next);
+    if (status == GKL_OK) {
+        c->after.repair = expansion_of(next.fit);
+        status = relative_change(work, c, change);
+    }
+    gk_learnt_clear(learnt);
+    *learnt = next;
+    return status;
+}
+
+gkl_status_t gk_learn_paper(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+                            const gkl_options_t *options, gk_learnt_t *learnt)
+{
+    const int64_t cap = gk_option(options, GKL_OPTION_ITERATIONS) ? gk_option(options, GKL_OPTION_ITERATIONS)
+                                                                  : DEFAULT_PASSES;
+    const double asked = gk_option_real(options, GKL_OPTION_TOLERANCE),
+                 tolerance = asked < 0 ? default_tolerance : asked;
+    gk_request_t request = {.modes = gk_option(options, GKL_OPTION_MODES),
+                            .variance = 1,
+                            .centre = gk_option(options, GKL_OPTION_CENTER),
+                            .seed = gk_option(options, GKL_OPTION_SEED)};
+    GK_TRY(choose_modes(work, ensemble, &request.modes));
+    gk_moments_t moments; /* equation 16 */
+    GK_TRY(gk_moments(work, ensemble, view, true, &moments));
+    gk_history_t *history = &learnt->history;
+    history->changes = GK_NEW(&work->arena, double, cap);
+    history->spectra = GK_NEW(&work->arena, double, (cap + 1) * 2 * request.modes);
+    double *gain = GK_NEW(&work->arena, double, view->pixels);
+    comparison_t c = {.after = *view};
+    c.after.repair = (gk_expansion_t){moments.mean, gk_matrix(&work->arena, view->pixels, 0),
+                                      gk_matrix(&work->arena, view->snapshots, 0)};
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t i = 0; i < view->pixels; i++)
+        gain[i] = 1 / moments.unit;
+    c.after.mean = moments.mean;
+    c.after.gain = gain;
+
+    double change = 0;
+    request.eigenvalues = history->spectra;
+    request.width = 2 * request.modes;
+    GK_TRY(gk_step(work, 1 / (double)(cap + 1)));
+    GK_TRY(
+        pass(work, ensemble, &request, &c, learnt, &change)); /* from the ensemble repaired with the mean */
+    history->width = request.width;
+    while (history->stop == GKL_STOP_NONE) {
+        bool cancelled = false;
+        GK_TRY(gk_step(work, (double)(history->passes + 2) / (double)(cap + 1)));
+        GK_TRY(gk_stop_wanted(work, &cancelled));
+        if (!cancelled) {
+            request.eigenvalues = history->spectra + history->passes * history->width;
+            GK_TRY(pass(work, ensemble, &request, &c, learnt, &change));
+            history->changes[history->passes++] = change;
+        }
+        history->stop = cancelled                ? GKL_STOP_CANCELLED
+                        : change < tolerance     ? GKL_STOP_CONVERGED
+                        : history->passes == cap ? GKL_STOP_CAP
+                                                 : GKL_STOP_NONE;
+    }
+    return GKL_OK;
+}
