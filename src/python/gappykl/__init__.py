@@ -1,0 +1,36 @@
+"""Principal components of data with gaps: learn a basis, fit masked snapshots, fill them, and know the error."""
+
+from ._basis import Basis, load
+from ._data import Variable, random_mask, square_mask
+from ._fill import fill
+from ._fit import Fit, Flag, Result, Status
+from ._learn import decompose, learn, validation_points
+from ._library import CancelledError, Error, FileError, InputError, NumericError, OutOfMemoryError, lib
+from ._options import OPTIONS
+
+__version__: str = lib.gkl_version().decode()
+instruction_set: str = lib.gkl_instruction_set().decode()
+
+__all__ = [
+    "OPTIONS",
+    "Basis",
+    "CancelledError",
+    "Error",
+    "FileError",
+    "Fit",
+    "Flag",
+    "InputError",
+    "NumericError",
+    "OutOfMemoryError",
+    "Result",
+    "Status",
+    "Variable",
+    "decompose",
+    "fill",
+    "instruction_set",
+    "learn",
+    "load",
+    "random_mask",
+    "square_mask",
+    "validation_points",
+]
