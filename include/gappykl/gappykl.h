@@ -36,6 +36,8 @@ typedef struct gkl_mask gkl_mask_t;
 typedef struct gkl_ensemble gkl_ensemble_t;
 typedef struct gkl_basis gkl_basis_t;
 typedef struct gkl_fit gkl_fit_t;
+typedef struct gkl_gallery gkl_gallery_t;
+typedef struct gkl_sensors gkl_sensors_t;
 
 /* ## Status */
 
@@ -82,8 +84,9 @@ typedef enum gkl_option {
     GKL_OPTION_TOLERANCE = 9,  /* learn: relative change to stop at; 0 runs every pass, -1 chooses */
     GKL_OPTION_SCALING = 10,   /* learn: a gkl_scaling_t */
     GKL_OPTION_REFINE = 11,    /* learn: use neighbours on the grid and in time; default 1 */
-    GKL_OPTION_POLISH =
-        12 /* learn: improve the modes from the refined fill; 0 is faster, with the same fill */
+    GKL_OPTION_POLISH = 12,    /* learn: better modes from the refined fill; 0 is faster, and fills alike */
+    GKL_OPTION_DISTANCE = 13,  /* gallery: a gkl_distance_t */
+    GKL_OPTION_PLACEMENT = 14  /* sensors: a gkl_placement_t */
 } gkl_option_t;
 
 /* How a masked snapshot's coefficients are found. */
@@ -387,6 +390,106 @@ GKL_API gkl_status_t gkl_fit_history(const gkl_fit_t *fit, double *changes, doub
  */
 GKL_API gkl_status_t gkl_validation_points(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                                            gkl_mask_t **points);
+
+/* ## Recognition */
+
+/* How a probe's coefficients a are compared with an enrolled snapshot's b. For a masked probe, each is
+ * weighted by its M divided by p, so that only what was seen counts. */
+typedef enum gkl_distance {
+    GKL_DISTANCE_WHITENED = 0,  /* cosine, after discounting the ways in which one label's snapshots differ */
+    GKL_DISTANCE_EUCLIDEAN = 1, /* in the data's units */
+    GKL_DISTANCE_COSINE = 2,    /* 1 less the cosine of the angle, from 0 to 2 */
+    GKL_DISTANCE_MAHALANOBIS = 3 /* in each mode's standard deviations */
+} gkl_distance_t;
+
+/* What a probe is taken for. */
+typedef enum gkl_verdict {
+    GKL_VERDICT_KNOWN = 0,   /* its nearest label */
+    GKL_VERDICT_UNKNOWN = 1, /* of the basis's class, but like no label */
+    GKL_VERDICT_OUTSIDE = 2  /* not of the class at all: not a face */
+} gkl_verdict_t;
+
+/* Makes an empty gallery, which keeps the basis alive. */
+GKL_API gkl_status_t gkl_gallery_create(const gkl_basis_t *basis, gkl_gallery_t **gallery);
+
+/* Adds the ensemble's snapshots, complete or masked, under S `labels`, and calibrates the thresholds again.
+ * An empty snapshot is an error. After a failure the gallery is as it was. */
+GKL_API gkl_status_t gkl_gallery_enroll(gkl_gallery_t *gallery, const gkl_ensemble_t *ensemble,
+                                        const int64_t *labels, const gkl_options_t *options);
+
+/* Removes a label, its name and its snapshots. A label that is not enrolled is an error. */
+GKL_API gkl_status_t gkl_gallery_remove(gkl_gallery_t *gallery, int64_t label);
+
+/* Gives an enrolled label a name, which is copied and saved with the gallery. */
+GKL_API gkl_status_t gkl_gallery_set_name(gkl_gallery_t *gallery, int64_t label, const char *name);
+
+/* An enrolled label's name, or NULL if it has none. It stays valid until the gallery changes. */
+GKL_API gkl_status_t gkl_gallery_name(const gkl_gallery_t *gallery, int64_t label, const char **name);
+
+/* Counts the enrolled snapshots and their distinct labels, and lends the basis: do not free it. Any output
+ * may be NULL. */
+GKL_API gkl_status_t gkl_gallery_contents(const gkl_gallery_t *gallery, int64_t *snapshots, int64_t *labels,
+                                          const gkl_basis_t **basis);
+
+/* Writes each enrolled snapshot's label, in the order of enrolment. */
+GKL_API gkl_status_t gkl_gallery_labels(const gkl_gallery_t *gallery, int64_t *labels);
+
+/* Sets the largest `distance` at which a probe is known, and for all distances the largest residual of a
+ * probe of the class. A negative value restores the calibrated rule. */
+GKL_API gkl_status_t gkl_gallery_set_thresholds(gkl_gallery_t *gallery, gkl_distance_t distance, double known,
+                                                double outside);
+
+/* Reads the thresholds in force. `outside` is -1 under the calibrated rule, which weighs more than the
+ * residual. Either output may be NULL. */
+GKL_API gkl_status_t gkl_gallery_thresholds(const gkl_gallery_t *gallery, gkl_distance_t distance,
+                                            double *known, double *outside);
+
+/* For each of S probes, writes the `nearest` distinct labels and their distances (S x nearest, nearest
+ * first), the distance from the modes' span (S, scaled up to a whole snapshot) and a gkl_verdict_t (S). Any
+ * output may be NULL. An empty gallery, an empty probe, and more labels than are enrolled are errors. */
+GKL_API gkl_status_t gkl_gallery_query(const gkl_gallery_t *gallery, const gkl_ensemble_t *probes,
+                                       int64_t nearest, const gkl_options_t *options, int64_t *labels,
+                                       double *distances, double *residuals, int32_t *verdicts);
+
+/* Groups the enrolled snapshots, ignoring their labels, into `count` clusters by Ward's method, and writes
+ * each one's cluster. Clusters are numbered from 0 in the order of their first snapshots. */
+GKL_API gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count, int64_t *clusters);
+
+/* A gallery is saved and loaded like a basis, and holds its basis. */
+GKL_API gkl_status_t gkl_gallery_save(const gkl_gallery_t *gallery, const char *path);
+GKL_API gkl_status_t gkl_gallery_load(const char *path, gkl_gallery_t **gallery);
+GKL_API gkl_status_t gkl_gallery_to_bytes(const gkl_gallery_t *gallery, void *buffer, int64_t capacity,
+                                          int64_t *size);
+GKL_API gkl_status_t gkl_gallery_from_bytes(const void *buffer, int64_t size, gkl_gallery_t **gallery);
+GKL_API void gkl_gallery_free(gkl_gallery_t *gallery);
+
+/* ## Sensors */
+
+/* How each next sensor is chosen. */
+typedef enum gkl_placement {
+    GKL_PLACEMENT_GREEDY = 0, /* where it most reduces the posterior variance of the whole snapshot */
+    GKL_PLACEMENT_QR = 1 /* pivoted QR of as many modes as sensors (Q-DEIM); past N, by largest leverage */
+} gkl_placement_t;
+
+/* Chooses `count` more pixels to measure, best first, given `installed_count` that are measured already.
+ * `allowed` is NULL or T bytes, zero where no sensor may go. Land is never chosen, and ties go to the lowest
+ * pixel. `errors` is NULL or takes, after each sensor, the expected root-mean-square error of the shrunk
+ * fit's reconstruction. A basis without eigenvalues is taken to have equal ones. */
+GKL_API gkl_status_t gkl_place_sensors(const gkl_basis_t *basis, int64_t count, const uint8_t *allowed,
+                                       const int64_t *installed, int64_t installed_count,
+                                       const gkl_options_t *options, int64_t *positions, double *errors);
+
+/* Prepares the fit of readings at `count` distinct pixels. The options are those of gkl_fit(). */
+GKL_API gkl_status_t gkl_sensors_create(const gkl_basis_t *basis, const int64_t *positions, int64_t count,
+                                        const gkl_options_t *options, gkl_sensors_t **sensors);
+
+/* Turns `snapshots` rows of finite readings, in the order of the positions, into rows of N `coefficients` and
+ * of T `filled` values of type GKL_FLOAT64 or GKL_FLOAT32. Either output may be NULL. Each costs one
+ * matrix-vector product. */
+GKL_API gkl_status_t gkl_sensors_reconstruct(const gkl_sensors_t *sensors, const double *readings,
+                                             int64_t snapshots, const gkl_options_t *options,
+                                             double *coefficients, gkl_type_t type, void *filled);
+GKL_API void gkl_sensors_free(gkl_sensors_t *sensors);
 
 /* ## Sharing pixels among processes */
 

@@ -85,8 +85,7 @@ gkl_status_t gkl_basis_commonality(const gkl_basis_t *first, const gkl_basis_t *
     if (first->pixels != second->pixels)
         return GK_FAIL(GKL_ERROR_SIZE, "the bases have %" PRId64 " and %" PRId64 " pixels", first->pixels,
                        second->pixels);
-    if (first->pixels != first->total_pixels)
-        return GK_FAIL(GKL_ERROR_ARGUMENT, "bases that are shared among processes cannot be compared");
+    GK_TRY(gk_basis_check_whole(first));
     if (modes < 0 || modes > gk_min(first->modes.columns, second->modes.columns))
         return GK_FAIL(GKL_ERROR_SIZE,
                        "cannot compare %" PRId64 " modes of bases with %" PRId64 " and %" PRId64, modes,

@@ -109,6 +109,14 @@ gkl_status_t gk_basis_finish(gk_work_t *work, gkl_basis_t *basis)
     return GKL_OK;
 }
 
+gkl_status_t gk_basis_check_whole(const gkl_basis_t *basis)
+{
+    GK_REQUIRE(basis);
+    if (basis->pixels != basis->total_pixels)
+        return GK_FAIL(GKL_ERROR_ARGUMENT, "this call needs a whole basis, not one process's share of it");
+    return GKL_OK;
+}
+
 gkl_status_t gk_basis_view(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble, gk_view_t *view)
 {
     if (ensemble->view.pixels != basis->pixels)

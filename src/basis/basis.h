@@ -81,6 +81,9 @@ gkl_basis_t *gk_basis_retain(const gkl_basis_t *basis);
 /* Gives the caller the basis if `status` is GKL_OK, and otherwise frees it. */
 gkl_status_t gk_basis_deliver(gkl_status_t status, gkl_basis_t **basis);
 
+/* Refuses a basis whose pixels are shared among processes. */
+gkl_status_t gk_basis_check_whole(const gkl_basis_t *basis);
+
 /* The basis's part of an archive. */
 gkl_status_t gk_basis_fields(gk_archive_t *archive, void *basis);
 

@@ -82,6 +82,24 @@ void *gk_transfer_rows(gk_archive_t *archive, gk_arena_t *memory, void *rows, in
     return rows;
 }
 
+const char *gk_transfer_text(gk_archive_t *archive, gk_arena_t *memory, const char *text)
+{
+    int64_t size = text ? (int64_t)strlen(text) + 1 : 0;
+    gk_transfer_count(archive, &size, 0, INT32_MAX);
+    const int64_t words = gk_blocks(size, WORD);
+    if (size == 0 || !has_room(archive, (double)words))
+        return NULL;
+    if (archive->reading) {
+        const char *stored = (const char *)archive->bytes + archive->at;
+        archive->damaged = memchr(stored, 0, (size_t)size) != stored + size - 1;
+        text = archive->damaged ? NULL : GK_CLONE(memory, char, stored, size);
+    } else if (archive->bytes) {
+        strncpy((char *)archive->bytes + archive->at, text, (size_t)(words * WORD));
+    }
+    archive->at += words * WORD;
+    return text;
+}
+
 gkl_status_t gk_to_bytes(gk_saved_t saved, void *buffer, int64_t capacity, int64_t *size)
 {
     GK_REQUIRE(size);

@@ -25,6 +25,9 @@ void gk_transfer_count(gk_archive_t *archive, int64_t *value, int64_t lowest, in
 void *gk_transfer_rows(gk_archive_t *archive, gk_arena_t *memory, void *rows, int64_t count, int64_t columns,
                        int64_t stride);
 
+/* Transfers text, or NULL, and returns it. Reading takes room from `memory`. */
+const char *gk_transfer_text(gk_archive_t *archive, gk_arena_t *memory, const char *text);
+
 typedef struct {
     gk_kind_t kind;
     /* Lists the object's fields. When reading, it fills in a blank object and checks it. */

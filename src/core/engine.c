@@ -221,6 +221,17 @@ gkl_status_t gk_solve_batch(gk_work_t *work, const gk_batch_t *batch)
                    SYSTEMS_PER_TASK * order * order * (order + 16), solve_some, (void *)batch);
 }
 
+gkl_status_t gk_invert(gk_work_t *work, int64_t order, double *packed, double *vector)
+{
+    const int64_t mark = work->arena.used;
+    double *unused = GK_ZEROS(&work->arena, double, order);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_solve_batch(
+        work, &(gk_batch_t){1, order, packed, 0, {vector ? vector : unused, order, 0}, .scale = 1}));
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
 void gk_pack(gk_matrix_t square, double *packed)
 {
     for (int64_t i = 0; i < square.columns; i++)

@@ -36,6 +36,9 @@ static inline int64_t gk_diagonal(int64_t k)
 void gk_pack(gk_matrix_t square, double *packed);
 void gk_unpack(const double *packed, gk_matrix_t square);
 
+/* Inverts one packed matrix in place, and solves for `vector`, which may be NULL. */
+gkl_status_t gk_invert(gk_work_t *work, int64_t order, double *packed, double *vector);
+
 /* from -= packed matrix * vector */
 void gk_subtract_product(const double *packed, int64_t order, const double *vector, double *from);
 

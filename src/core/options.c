@@ -25,6 +25,8 @@ static const row_t table[GK_OPTION_COUNT] = {
     [GKL_OPTION_SCALING] = {"scaling", "auto|common|pixel", false, 0, 0, 2},
     [GKL_OPTION_REFINE] = {"refine", "", false, 1, 0, 1},
     [GKL_OPTION_POLISH] = {"polish", "", false, 1, 0, 1},
+    [GKL_OPTION_DISTANCE] = {"distance", "whitened|euclidean|cosine|mahalanobis", false, 0, 0, 3},
+    [GKL_OPTION_PLACEMENT] = {"placement", "greedy|qr", false, 0, 0, 1},
 };
 
 static gkl_status_t check_key(gkl_option_t key)

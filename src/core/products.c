@@ -5,7 +5,7 @@ static const double load_cost = 16;
 
 typedef struct {
     const gk_view_t *view;
-    bool backward;
+    bool backward, squares;
     gk_matrix_t in, out;
     int64_t inner_tiles; /* that one task visits */
     double *partials;
@@ -54,6 +54,15 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
             .c_row = out.stride,
             .store = GK_ADD,
         });
+        for (int64_t s = 0; p->squares && s < t.snapshots; s++) {
+            const int64_t quarter =
+                gk_padded(t.pixels) % 32 ? 0 : gk_padded(t.pixels) / 4; /* four sums run side by side */
+            double parts[4] = {0};
+            local->kernels->dots(quarter ? 4 : 1, x + s * GK_TILE_STRIDE,
+                                 quarter ? quarter : gk_padded(t.pixels), x + s * GK_TILE_STRIDE, quarter,
+                                 parts);
+            to[s * out.stride + p->in.columns] += parts[0] + parts[1] + parts[2] + parts[3];
+        }
     }
     return GKL_OK;
 }
@@ -78,6 +87,12 @@ gkl_status_t gk_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_p
 {
     GK_TRY(project(work, &(projection_t){.view = view, .in = by_pixel, .out = by_snapshot}));
     return gk_sum_all(work, by_snapshot.values, view->snapshots * by_snapshot.stride);
+}
+
+gkl_status_t gk_project_with_squares(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel,
+                                     gk_matrix_t by_snapshot)
+{
+    return project(work, &(projection_t){.view = view, .squares = true, .in = by_pixel, .out = by_snapshot});
 }
 
 gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
@@ -257,4 +272,13 @@ gkl_status_t gk_transform(gk_work_t *work, int64_t rows, gk_matrix_t in, gk_matr
     const double cost = 2. * GK_PANEL * (double)(in.columns * transform.stride);
     return gk_each(work, gk_blocks(rows, GK_PANEL), cost, transform_panel,
                    &(tall_t){.rows = rows, .a = in, .b = transform, .out = out});
+}
+
+void gk_turn_square(const gk_work_t *work, gk_matrix_t turn, gk_matrix_t square, gk_matrix_t spare)
+{
+    const int64_t n = turn.columns, stride = turn.stride;
+    work->kernels->product(&(gk_product_t){n, n, n, square.values, stride, 1, turn.values, stride,
+                                           spare.values, stride, GK_SET});
+    work->kernels->product(&(gk_product_t){n, n, n, turn.values, 1, stride, spare.values, stride,
+                                           square.values, stride, GK_SET});
 }

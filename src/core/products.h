@@ -8,6 +8,11 @@
 gkl_status_t gk_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel,
                         gk_matrix_t by_snapshot);
 
+/* As gk_project() in one process, and writes each snapshot's sum of squares to the first column of padding,
+ * which must exist. */
+gkl_status_t gk_project_with_squares(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel,
+                                     gk_matrix_t by_snapshot);
+
 /* by_pixel (T rows) = X' by_snapshot (S rows). */
 gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
                              gk_matrix_t by_pixel);
@@ -30,5 +35,8 @@ gkl_status_t gk_gram(gk_work_t *work, int64_t rows, gk_matrix_t a, const double 
 /* out = in * transform over `rows` rows. `out` has the transform's stride, and may be `in`. */
 gkl_status_t gk_transform(gk_work_t *work, int64_t rows, gk_matrix_t in, gk_matrix_t transform,
                           gk_matrix_t out);
+
+/* square = turn' square turn, with `spare` of the same shape. */
+void gk_turn_square(const gk_work_t *work, gk_matrix_t turn, gk_matrix_t square, gk_matrix_t spare);
 
 #endif

@@ -11,7 +11,11 @@ static const double ill_conditioned = 1e-8;
 /* The paper's M is under the inner product, whatever a learnt basis weighs its pixels by when fitting. */
 static gkl_status_t paper_design(gk_work_t *work, const gkl_basis_t *basis, gk_design_t *design)
 {
-    *design = basis->spread ? (gk_design_t){basis, gk_basis_metric(work, basis), NULL} : gk_design(basis);
+    *design = gk_design(basis);
+    if (basis->spread) {
+        design->weights = gk_basis_metric(work, basis);
+        design->whole = design->reach = NULL;
+    }
     return gk_arena_check(&work->arena);
 }
 

@@ -17,11 +17,25 @@ void gkl_fit_free(gkl_fit_t *fit) /* NOLINT(misc-no-recursion): a filler has non
     free(fit);
 }
 
-static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
-                             gk_fitting_t how, gkl_fit_t **fit)
+gk_fitting_t gk_fitting(const gkl_options_t *options)
+{
+    return (gk_fitting_t){.solver = (gkl_solver_t)gk_option(options, GKL_OPTION_SOLVER),
+                          .noise = gk_option_real(options, GKL_OPTION_NOISE)};
+}
+
+gkl_status_t gk_fitting_settle(gk_fitting_t how, const gkl_basis_t *basis, bool *shrunk, double *noise)
 {
     if (how.solver == GKL_SOLVER_SHRUNK && !basis->deviations)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "a shrunk fit needs eigenvalues, and the basis has none");
+    *shrunk = basis->deviations && how.solver != GKL_SOLVER_LEAST_SQUARES;
+    *noise = how.noise < 0 ? basis->noise : how.noise;
+    return GKL_OK;
+}
+
+static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
+                             gk_fitting_t how, gkl_fit_t **fit)
+{
+
     gk_view_t view;
     GK_TRY(gk_basis_view(basis, ensemble, &view));
     gkl_fit_t *f = *fit = calloc(1, sizeof *f);
@@ -34,10 +48,10 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
     f->view = view;
     if (how.mask.words)
         f->view.mask = how.mask;
-    f->shrunk = basis->deviations && how.solver != GKL_SOLVER_LEAST_SQUARES;
+    GK_TRY(gk_fitting_settle(how, basis, &f->shrunk, &f->noise));
     f->refined =
         basis->refinements && f->shrunk && how.noise < 0; /* the blend was validated for this alone */
-    f->noise = how.noise < 0 ? basis->noise : how.noise;
+
     f->coefficients = gk_matrix(&f->memory, view.snapshots, basis->modes.columns);
     f->observed = GK_NEW(&f->memory, double, view.snapshots);
     f->health = GK_NEW(&f->memory, uint8_t, view.snapshots);
@@ -52,7 +66,7 @@ gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensembl
                     gk_fitting_t how, gkl_fit_t **fit)
 {
     GK_TRY(make_fit(work, basis, ensemble, how, fit));
-    if (basis->filler && (*fit)->shrunk && how.noise < 0 && !how.coefficients_only)
+    if (basis->filler && (*fit)->shrunk && how.noise < 0)
         GK_TRY(make_fit(work, basis->filler, ensemble, how, &(*fit)->filler));
     return GKL_OK;
 }
@@ -62,10 +76,9 @@ static gkl_status_t fit_with(gk_work_t *work, const gkl_basis_t *basis, const gk
 {
     GK_REQUIRE(basis);
     GK_REQUIRE(fit);
-    const gk_fitting_t how = {.solver = (gkl_solver_t)gk_option(options, GKL_OPTION_SOLVER),
-                              .noise = gk_option_real(options, GKL_OPTION_NOISE)};
+
     GK_TRY(gk_step(work, 1));
-    GK_TRY(gk_fit(work, basis, ensemble, how, fit));
+    GK_TRY(gk_fit(work, basis, ensemble, gk_fitting(options), fit));
     return gk_step(work, 1);
 }
 

@@ -35,8 +35,17 @@ typedef struct {
     gkl_solver_t solver;
     double noise;   /* negative for the basis's */
     gk_bits_t mask; /* if it has words, it stands in for the ensemble's */
-    bool coefficients_only;
+
 } gk_fitting_t;
+
+gk_fitting_t gk_fitting(const gkl_options_t *options);
+
+/* Decides whether to shrink, and by what noise. */
+gkl_status_t gk_fitting_settle(gk_fitting_t how, const gkl_basis_t *basis, bool *shrunk, double *noise);
+
+/* What a shrunk fit adds to M's diagonal when the noise's variance is multiplied by `stiffness`. */
+double gk_basis_ridge(const gkl_basis_t *basis, int64_t mode, double noise, double observed,
+                      double stiffness);
 
 /* The caller owns `*fit` even after a failure. */
 gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
@@ -48,7 +57,7 @@ gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
 /* Writes the fill of some snapshots. */
 gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled);
 
-/* What a snapshot adds to M's diagonal when the noise's variance is multiplied by `stiffness`. */
+/* gk_basis_ridge() for a snapshot; 0 for least squares. */
 double gk_ridge(const gkl_fit_t *fit, int64_t snapshot, int64_t mode, double stiffness);
 
 /* Factors a snapshot's equations the careful way. */

@@ -13,8 +13,8 @@ static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uin
                                   gk_matrix_t turn, gk_matrix_t square)
 {
     enum { HELD = 96 }; /* rows gathered before they are multiplied */
-    const gk_matrix_t modes = design.basis->modes;
-    const int64_t n = modes.columns, stride = modes.stride, words = gk_words(design.basis->pixels);
+    const gk_matrix_t modes = design.modes;
+    const int64_t n = modes.columns, stride = modes.stride, words = gk_words(design.pixels);
     const int64_t mark = work->arena.used;
     double *rows = GK_NEW(&work->arena, double, 2 * stride * (HELD + 64));
     GK_TRY(gk_arena_check(&work->arena));
@@ -22,7 +22,7 @@ static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uin
     int64_t picked[HELD + 64];
     gk_zero(square.values, n * stride);
     for (int64_t w = 0, held = 0; w < words; w++) {
-        for (uint64_t bits = (gaps ? ~mask[w] : mask[w]) & design.basis->sea[w]; bits; held++) {
+        for (uint64_t bits = (gaps ? ~mask[w] : mask[w]) & design.sea[w]; bits; held++) {
             const int64_t i = 64 * w + gk_pop_bit(&bits);
             picked[held] = i;
         }
@@ -50,16 +50,15 @@ typedef struct {
 /* The rows that a direct sum visits; negative if they are the gaps. */
 static int64_t rows_to_visit(const direct_t *d, int64_t mask)
 {
-    const gkl_basis_t *basis = d->design.basis;
     const int64_t observed =
-        gk_count_common(gk_bits_row(d->masks, mask), basis->sea, gk_words(basis->pixels));
+        gk_count_common(gk_bits_row(d->masks, mask), d->design.sea, gk_words(d->design.pixels));
     return d->design.whole && 2 * observed > d->sea ? observed - d->sea - 1 : observed;
 }
 
 static gkl_status_t sum_directly(gk_work_t *local, void *context, int64_t mask)
 {
     const direct_t *d = context;
-    const int64_t modes = d->design.basis->modes.columns, width = gk_packed(modes);
+    const int64_t modes = d->design.modes.columns, width = gk_packed(modes);
     const gk_matrix_t square = gk_matrix(&local->arena, modes, modes);
     GK_TRY(gk_arena_check(&local->arena));
     const bool gaps = rows_to_visit(d, mask) < 0;
@@ -74,12 +73,11 @@ static gkl_status_t sum_directly(gk_work_t *local, void *context, int64_t mask)
 gkl_status_t gk_normal_matrices(gk_work_t *work, gk_design_t design, gk_bits_t masks, int64_t count,
                                 double *matrices)
 {
-    const gkl_basis_t *basis = design.basis;
-    const int64_t modes = basis->modes.columns, width = gk_packed(modes);
-    direct_t direct = {design, masks, gk_count_common(basis->sea, basis->sea, gk_words(basis->pixels)),
+    const int64_t modes = design.modes.columns, width = gk_packed(modes);
+    direct_t direct = {design, masks, gk_count_common(design.sea, design.sea, gk_words(design.pixels)),
                        matrices};
     /* Tabulating a row costs as much as visiting four, and a list has some upkeep for every panel. */
-    const int64_t by_table = basis->pixels * (4 + count / 48);
+    const int64_t by_table = design.pixels * (4 + count / 48);
     int64_t visits = 0;
     for (int64_t j = 0; j < count && visits <= by_table; j++)
         visits += imaxabs(rows_to_visit(&direct, j)) + 4;
@@ -88,10 +86,19 @@ gkl_status_t gk_normal_matrices(gk_work_t *work, gk_design_t design, gk_bits_t m
         GK_TRY(gk_each(work, count, cost, sum_directly, &direct));
     } else {
 
-        const gk_terms_t terms = {basis->modes.values, basis->modes.stride, modes, design.weights};
-        GK_TRY(gk_masked_sums(work, masks, count, 0, basis->pixels, terms, GK_SET, matrices));
+        const gk_terms_t terms = {design.modes.values, design.modes.stride, modes, design.weights};
+        GK_TRY(gk_masked_sums(work, masks, count, 0, design.pixels, terms, GK_SET, matrices));
     }
     return gk_sum_all(work, matrices, count * width);
+}
+
+/* M's rounding errors are relative to the M of a complete snapshot, and the inverse magnifies them. */
+bool gk_is_sound(const gkl_basis_t *basis, const double *inverse, bool shrunk)
+{
+    double magnification = 0;
+    for (int64_t k = 0; k < basis->modes.columns; k++)
+        magnification += inverse[gk_diagonal(k)] * basis->reach[k];
+    return magnification < (shrunk ? 1e8 : 1e6);
 }
 
 static void add_ridge(const double *ridge, gk_matrix_t directions, gk_matrix_t square)
@@ -110,7 +117,7 @@ static void add_ridge(const double *ridge, gk_matrix_t directions, gk_matrix_t s
 gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_t *mask, double observed,
                               const double *ridge, const double *scales, gk_stable_t *stable)
 {
-    const int64_t modes = design.basis->modes.columns;
+    const int64_t modes = design.modes.columns;
     const gk_matrix_t directions = gk_matrix(&work->arena, modes, modes),
                       square = gk_matrix(&work->arena, modes, modes);
     double *values = GK_ZEROS(&work->arena, double, modes + 1);
@@ -120,7 +127,7 @@ gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_
         largest_scale = fmax(largest_scale, scales[k]);
     for (int64_t k = 0; k < modes; k++) {
         const double scale = gk_row(directions, k)[k] = scales ? scales[k] / largest_scale : 1;
-        typical = fmax(typical, scale * scale * (design.whole ? design.basis->reach[k] : 1));
+        typical = fmax(typical, scale * scale * (design.reach ? design.reach[k] : 1));
     }
     for (int round = 0; round < 3 && modes > 0; round++) {
         GK_TRY(gathered_gram(work, design, mask, false, directions, square));
@@ -138,17 +145,24 @@ gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_
     }
     /* The customary cut of singular values, or the rounding of the modes themselves if that is larger. */
     const double floor = fmax(values[0] * pow(DBL_EPSILON * fmax(observed, (double)modes), 2),
-                              typical * observed / (double)design.basis->sea_count * pow(8 * DBL_EPSILON, 2));
+                              typical * observed / (double)design.sea_count * pow(8 * DBL_EPSILON, 2));
     *stable = (gk_stable_t){directions, values, 0};
     while (stable->rank < modes && values[stable->rank] > floor)
         stable->rank++;
     return GKL_OK;
 }
 
+void gk_stable_back(const gk_stable_t *stable, gk_matrix_t back)
+{
+    for (int64_t k = 0; k < stable->rank; k++)
+        for (int64_t j = 0; j < back.columns; j++)
+            gk_row(back, k)[j] = gk_row(stable->directions, j)[k] / stable->values[k];
+}
+
 gkl_status_t gk_stable_solve(gk_work_t *work, gk_design_t design, const gk_stable_t *stable, gk_view_t view,
                              gk_matrix_t coefficients)
 {
-    const gk_matrix_t modes = design.basis->modes;
+    const gk_matrix_t modes = design.modes;
     const int64_t n = modes.columns, stride = modes.stride, mark = work->arena.used;
     const gk_matrix_t turned = gk_matrix(&work->arena, GK_PANEL, n), back = gk_matrix(&work->arena, n, n);
     double *x = gk_tile_room(work, &view);
@@ -171,9 +185,7 @@ gkl_status_t gk_stable_solve(gk_work_t *work, gk_design_t design, const gk_stabl
         }
     }
     GK_TRY(gk_sum_all(work, coefficients.values, view.snapshots * stride));
-    for (int64_t k = 0; k < stable->rank; k++) /* equation 14 */
-        for (int64_t j = 0; j < n; j++)
-            gk_row(back, k)[j] = gk_row(stable->directions, j)[k] / stable->values[k];
+    gk_stable_back(stable, back);
     GK_TRY(gk_transform(work, view.snapshots, coefficients, back, coefficients));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;

@@ -4,21 +4,26 @@
 
 #include "basis/basis.h"
 
-/* The rows of a least-squares problem: modes, each pixel's weight, and their packed M with no gaps. */
+/* The rows of a least-squares problem. */
 typedef struct {
-    const gkl_basis_t *basis;
+    int64_t pixels, sea_count; /* of this process; of all */
+    const uint64_t *sea;
+    gk_matrix_t modes;
     const double *weights;
-    const double *whole; /* may be NULL */
+    const double *whole, *reach; /* as in a basis; may be NULL */
 } gk_design_t;
 
-static inline gk_design_t gk_design(const gkl_basis_t *basis)
+static inline gk_design_t gk_design(const gkl_basis_t *b)
 {
-    return (gk_design_t){basis, basis->precision, basis->whole};
+    return (gk_design_t){b->pixels, b->sea_count, b->sea, b->modes, b->precision, b->whole, b->reach};
 }
 
 /* Writes the packed M of `count` masks, summed over processes. */
 gkl_status_t gk_normal_matrices(gk_work_t *work, gk_design_t design, gk_bits_t masks, int64_t count,
                                 double *matrices);
+
+/* Whether the packed inverse of M, plus a ridge if `shrunk`, is accurate enough to be used. */
+bool gk_is_sound(const gkl_basis_t *basis, const double *inverse, bool shrunk);
 
 /* Directions V that diagonalise M + diag(ridge) to the accuracy of an SVD of the observed rows. */
 typedef struct {
@@ -31,6 +36,9 @@ typedef struct {
  * decides the answer where the matrix is singular. The result comes from the arena. */
 gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_t *mask, double observed,
                               const double *ridge, const double *scales, gk_stable_t *stable);
+
+/* Writes into zeros the matrix that takes f along the directions to the coefficients: equation 14. */
+void gk_stable_back(const gk_stable_t *stable, gk_matrix_t back);
 
 /* Solves for the snapshots of a view of anomalies, which all have the mask that was factored. */
 gkl_status_t gk_stable_solve(gk_work_t *work, gk_design_t design, const gk_stable_t *stable, gk_view_t view,

@@ -10,13 +10,15 @@ typedef struct {
     int64_t first;
 } block_t;
 
+double gk_basis_ridge(const gkl_basis_t *basis, int64_t mode, double noise, double observed, double stiffness)
+{
+    const double ratio = noise / basis->prior[mode];
+    return (ratio < 1e50 ? stiffness * ratio * ratio : 1e100) + basis->blur[mode] * observed;
+}
+
 double gk_ridge(const gkl_fit_t *fit, int64_t snapshot, int64_t mode, double stiffness)
 {
-    if (!fit->shrunk)
-        return 0;
-    const double ratio = fit->noise / fit->basis->prior[mode];
-    return (ratio < 1e50 ? stiffness * ratio * ratio : 1e100) +
-           fit->basis->blur[mode] * fit->observed[snapshot];
+    return fit->shrunk ? gk_basis_ridge(fit->basis, mode, fit->noise, fit->observed[snapshot], stiffness) : 0;
 }
 
 gkl_status_t gk_fit_factor(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, gk_stable_t *stable)
@@ -38,16 +40,12 @@ static void add_ridge(void *context, int64_t system, double *matrix, double *vec
         matrix[gk_diagonal(k)] += gk_ridge(block->fit, block->first + system, k, 1);
 }
 
-/* M's rounding errors are relative to the M of a complete snapshot, and the inverse magnifies them. */
 static void judge(void *context, int64_t system, double *inverse, double *vector)
 {
     const block_t *block = context;
     gkl_fit_t *fit = block->fit;
     const int64_t snapshot = block->first + system, modes = fit->coefficients.columns;
-    double magnification = 0;
-    for (int64_t k = 0; k < modes; k++)
-        magnification += inverse[gk_diagonal(k)] * fit->basis->reach[k];
-    fit->health[snapshot] = magnification < (fit->shrunk ? 1e8 : 1e6) ? GK_SOUND : GK_DELICATE;
+    fit->health[snapshot] = gk_is_sound(fit->basis, inverse, fit->shrunk) ? GK_SOUND : GK_DELICATE;
     if (fit->observed[snapshot] == 0) {
         fit->health[snapshot] = GK_SINGULAR;
         gk_zero(vector, modes);

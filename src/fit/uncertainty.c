@@ -53,13 +53,12 @@ static gkl_status_t find_covariance(gk_work_t *work, const gkl_fit_t *fit, int64
     if (fit->health[snapshot] != GK_SOUND)
         return stable_covariance(work, fit, snapshot, covariance);
     if (!inverse) {
-        const gk_matrix_t unused = gk_matrix(&work->arena, 1, modes);
-        GK_TRY(gk_arena_check(&work->arena));
+
         GK_TRY(gk_normal_matrices(work, gk_design(fit->basis), gk_view_rows(&fit->view, snapshot, 1).mask, 1,
                                   covariance));
         for (int64_t k = 0; k < modes; k++)
             covariance[gk_diagonal(k)] += gk_ridge(fit, snapshot, k, 1);
-        GK_TRY(gk_solve_batch(work, &(gk_batch_t){1, modes, covariance, width, unused, .scale = 1}));
+        GK_TRY(gk_invert(work, modes, covariance, NULL));
         inverse = covariance;
     }
     const double noise = gk_noise_variance(fit);

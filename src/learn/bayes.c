@@ -11,15 +11,6 @@
  * positive definite against the rounding of its sums. */
 static const double noise_floor = 1e-13, jitter = 4e-15, first_noise = 0.05;
 
-void gk_turn_square(const gk_work_t *work, gk_matrix_t turn, gk_matrix_t square, gk_matrix_t spare)
-{
-    const int64_t n = turn.columns, stride = turn.stride;
-    work->kernels->product(&(gk_product_t){n, n, n, square.values, stride, 1, turn.values, stride,
-                                           spare.values, stride, GK_SET});
-    work->kernels->product(&(gk_product_t){n, n, n, turn.values, 1, stride, spare.values, stride,
-                                           square.values, stride, GK_SET});
-}
-
 typedef struct {
     gk_matrix_t turn;
     int64_t count;

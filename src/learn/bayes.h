@@ -53,7 +53,4 @@ double gk_significance(const gk_errors_t *first, const gk_errors_t *second, int6
 gkl_status_t gk_bayes_export(gk_work_t *work, const gk_frame_t *frame, const gk_marred_t *set,
                              const gk_bayes_t *model, bool keep_all, gkl_basis_t **basis);
 
-/* square = turn' square turn, with `spare` of the same shape. */
-void gk_turn_square(const gk_work_t *work, gk_matrix_t turn, gk_matrix_t square, gk_matrix_t spare);
-
 #endif

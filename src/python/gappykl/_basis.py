@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data import Array, Ensemble, Shape, address, vector
+from ._data import Array, Ensemble, Shape, address, indices, vector
 from ._fit import Fit
 from ._library import BasisHandle, FitHandle, InputError, check, lib, to_bytes
 from ._options import Call, Progress
@@ -225,6 +225,47 @@ class Basis:
         count = min(len(self), len(other)) if modes is None else modes
         check(lib.gkl_basis_commonality(self._handle, other._handle, count, byref(value)))
         return value.value
+
+    def place_sensors(
+        self,
+        count: int,
+        *,
+        method: str | None = None,
+        forbidden: ArrayLike = (),
+        installed: ArrayLike = (),
+        noise: float | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> tuple[Array, Array]:
+        """The `count` pixels to measure next, best first, and the expected RMSE after each.
+
+        `method` is "greedy" (the default) or "qr". `forbidden` and `installed` are indices or booleans.
+        """
+        allowed, barred, known = np.ones(self.pixels, bool), indices(forbidden), indices(installed)
+        if ((barred < 0) | (barred >= self.pixels)).any():
+            raise InputError(f"a forbidden pixel is not among the {self.pixels}")
+        allowed[barred] = False
+        room = max(min(count, self.pixels), 0)
+        found = np.empty(room, np.int64), np.empty(room)
+        with Call(
+            {"placement": method, "noise": noise, "threads": threads}, progress, self.pixels * count
+        ) as options:
+            check(
+                lib.gkl_place_sensors(
+                    self._handle,
+                    count,
+                    address(allowed),
+                    address(known),
+                    len(known),
+                    options,
+                    *map(address, found),
+                )
+            )
+        return found
+
+    def sensors(self, count: int, **settings: Any) -> Array:
+        """The pixels of `place_sensors` alone."""
+        return self.place_sensors(count, **settings)[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check(lib.gkl_basis_save(self._handle, os.fsencode(path)))

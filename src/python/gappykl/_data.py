@@ -48,6 +48,14 @@ def vector(values: ArrayLike | None, size: int, name: str, dtype: Any = np.float
     return array
 
 
+def indices(pixels: ArrayLike) -> Array:
+    """Flat indices, from those or from booleans over the pixels."""
+    array = np.asarray(pixels)
+    if array.size and array.dtype.kind not in "biu":
+        raise InputError(f"pixels are named by integers or booleans, not {array.dtype}")
+    return (np.flatnonzero(array) if array.dtype == bool else array.ravel()).astype(np.int64)
+
+
 def make_mask(observed: ArrayLike, shape: Shape, pixels: int) -> MaskHandle:
     """`observed` has the data's `shape` or broadcasts to it, or is flattened like it."""
     flags = np.asarray(observed).astype(bool, copy=False)

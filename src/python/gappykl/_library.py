@@ -61,8 +61,26 @@ _PROTOTYPES = {
     "fit_outcome": "pppp",
     "fit_history": "ppp",
     "validation_points": "ppp",
+    "gallery_create": "pp",
+    "gallery_enroll": "pppp",
+    "gallery_remove": "pl",
+    "gallery_set_name": "pls",
+    "gallery_name": "plp",
+    "gallery_contents": "pppp",
+    "gallery_labels": "pp",
+    "gallery_set_thresholds": "pidd",
+    "gallery_thresholds": "pipp",
+    "gallery_query": "pplppppp",
+    "gallery_cluster": "plp",
+    "gallery_save": "ps",
+    "gallery_load": "sp",
+    "gallery_to_bytes": "pplp",
+    "gallery_from_bytes": "plp",
+    "place_sensors": "plpplppp",
+    "sensors_create": "pplpp",
+    "sensors_reconstruct": "pplppip",
 }
-_HANDLES = ("options", "mask", "ensemble", "basis", "fit")
+_HANDLES = ("options", "mask", "ensemble", "basis", "fit", "gallery", "sensors")
 
 
 class Error(Exception):
@@ -143,7 +161,15 @@ class FitHandle(Handle):
     free = lib.gkl_fit_free
 
 
-def to_bytes(function: Any, handle: Handle) -> bytes:
+class GalleryHandle(Handle):
+    free = lib.gkl_gallery_free
+
+
+class SensorsHandle(Handle):
+    free = lib.gkl_sensors_free
+
+
+def to_bytes(function: Any, handle: ctypes.c_void_p) -> bytes:
     size = ctypes.c_int64()
     check(function(handle, None, 0, ctypes.byref(size)))
     buffer = ctypes.create_string_buffer(size.value)

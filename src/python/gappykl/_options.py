@@ -46,6 +46,13 @@ def _read_table() -> dict[str, Option]:
 OPTIONS = _read_table()
 
 
+def choice(name: str, value: str) -> int:
+    choices = OPTIONS[name].choices
+    if value not in choices:
+        raise InputError(f"{value!r} is not one of {', '.join(choices)}")
+    return choices.index(value)
+
+
 def make_options(settings: Mapping[str, Any]) -> OptionsHandle:
     """None stands for an option's default."""
     handle = OptionsHandle()
@@ -55,9 +62,7 @@ def make_options(settings: Mapping[str, Any]) -> OptionsHandle:
             continue
         option = OPTIONS[name]
         if option.choices:
-            if value not in option.choices:
-                raise InputError(f"{value!r} is not one of {', '.join(option.choices)}")
-            value = option.choices.index(value)
+            value = choice(name, value)
         if option.is_real or abs(operator.index(value)) >= 2**63:
             check(lib.gkl_options_set_real(handle, option.key, value))
         else:
