@@ -90,8 +90,8 @@ static gkl_status_t form_modes(gk_work_t *work, gk_view_t view, double unit, gk_
     return GKL_OK;
 }
 
-static void describe(gkl_basis_t *basis, const gk_spectrum_t *spectrum, double unit, double total,
-                     int64_t freedom, gk_request_t *request)
+static gkl_status_t describe(gk_work_t *work, gkl_basis_t *basis, const gk_spectrum_t *spectrum, double unit,
+                             double total, int64_t freedom, gk_request_t *request)
 {
     const int64_t modes = basis->modes.columns;
     const double snapshots = (double)basis->snapshots;
@@ -100,7 +100,8 @@ static void describe(gkl_basis_t *basis, const gk_spectrum_t *spectrum, double u
         tail -= spectrum->values[k];
     if (basis->rank < spectrum->known || spectrum->known == spectrum->order || tail < 1e-13 * total)
         tail = 0;
-    const double residual = gk_held_out_residual(spectrum, tail, modes, basis->snapshots, freedom);
+    double residual = 0;
+    GK_TRY(gk_held_out_residual(work, spectrum, tail, modes, basis->snapshots, freedom, &residual));
     if (basis->sea_count > modes)
         basis->noise = unit * sqrt(residual / (double)(basis->sea_count - modes)) / basis->noise_gain;
     basis->total_deviation = unit * sqrt(total / snapshots);
@@ -111,6 +112,7 @@ static void describe(gkl_basis_t *basis, const gk_spectrum_t *spectrum, double u
     request->width = gk_min(request->width, spectrum->known);
     for (int64_t k = 0; k < request->width; k++)
         request->eigenvalues[k] = spectrum->values[k] / snapshots * unit * unit;
+    return GKL_OK;
 }
 
 gkl_status_t gk_check_modes(const gkl_ensemble_t *ensemble, int64_t modes)
@@ -152,7 +154,7 @@ gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const
     gk_copy((*basis)->mean, moments.mean, view->pixels);
     GK_TRY(form_modes(work, anomalies, moments.unit, &spectrum, *basis, squares));
     GK_TRY(gk_normalize(work, *basis, squares));
-    describe(*basis, &spectrum, moments.unit, energy.anomalies, freedom, request);
+    GK_TRY(describe(work, *basis, &spectrum, moments.unit, energy.anomalies, freedom, request));
     gk_arena_release(&work->arena, mark);
     return gk_basis_finish(work, *basis);
 }

@@ -1,13 +1,14 @@
 #include "basis/spectrum.h"
 
 #include "core/eigen.h"
+#include "core/engine.h"
 #include "core/products.h"
 
 gkl_status_t gk_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
                          gk_spectrum_t *spectrum)
 {
     const int64_t pixels = work->seam.total_pixels;
-    spectrum->order = gk_min(view->snapshots, pixels);
+    *spectrum = (gk_spectrum_t){.order = gk_min(view->snapshots, pixels)};
     spectrum->of_snapshots = view->snapshots <= pixels || gk_shared(work); /* no process has every pixel */
     const int64_t side = spectrum->of_snapshots ? view->snapshots : pixels;
     wanted = wanted ? wanted : spectrum->order;
@@ -17,10 +18,17 @@ gkl_status_t gk_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted,
     spectrum->known = spectrum->order;
     spectrum->values = GK_NEW(&work->arena, double, side);
     spectrum->vectors = gk_matrix(&work->arena, side, wanted);
+    if (view->snapshots <= pixels && view->snapshots >= 2 * (int64_t)GK_RUNS)
+        spectrum->runs = GK_NEW(&work->arena, double, GK_RUNS *gk_packed(side / GK_RUNS + 1));
     const int64_t mark = work->arena.used;
     const gk_matrix_t gram = {GK_NEW(&work->arena, double, side *gk_padded(side)), side, gk_padded(side)};
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(gk_view_gram(work, view, spectrum->of_snapshots, gram));
+    for (int64_t run = 0, at = 0; spectrum->runs && run < GK_RUNS; run++) {
+        const int64_t first = gk_run_start(run, side), count = gk_run_start(run + 1, side) - first;
+        gk_pack((gk_matrix_t){gk_row(gram, first) + first, count, gram.stride}, spectrum->runs + at);
+        at += gk_packed(count);
+    }
     GK_TRY(gk_eigen(work, gram, spectrum->values, spectrum->vectors));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;

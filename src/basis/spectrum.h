@@ -10,7 +10,15 @@ typedef struct {
     int64_t known;     /* how many of them were found */
     double *values;    /* falling */
     gk_matrix_t vectors;
+    double *runs; /* the packed Gram matrices of GK_RUNS runs of snapshots, one after another; or NULL */
 } gk_spectrum_t;
+
+enum { GK_RUNS = 5 };
+
+static inline int64_t gk_run_start(int64_t run, int64_t snapshots)
+{
+    return run * snapshots / GK_RUNS;
+}
 
 /* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena. */
 gkl_status_t gk_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
@@ -24,9 +32,9 @@ bool gk_truncation_pays(int64_t order, int64_t wanted);
 gkl_status_t gk_truncated_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
                                    gk_spectrum_t *spectrum);
 
-/* The mean squared residual that a snapshot would have in `kept` modes if it had been left out. `tail` is the
+/* The mean squared residual that a snapshot would have in `kept` modes if it had been held out. `tail` is the
  * sum of the values that are not known, and `freedom` is S, less 1 if the data was centred. */
-double gk_held_out_residual(const gk_spectrum_t *spectrum, double tail, int64_t kept, int64_t snapshots,
-                            int64_t freedom);
+gkl_status_t gk_held_out_residual(gk_work_t *work, const gk_spectrum_t *spectrum, double tail, int64_t kept,
+                                  int64_t snapshots, int64_t freedom, double *residual);
 
 #endif

@@ -157,6 +157,21 @@ static int64_t best_pixel(const scores_t *s, const uint8_t *open)
     return best;
 }
 
+/* What a decomposition leaves out is more modes like those it kept, so it is larger where they are. Trusting
+ * such pixels less picks sensors that do better on new snapshots. With few modes the pattern is mostly their
+ * nodes. */
+static void discount_busy_pixels(const gk_work_t *work, const gkl_basis_t *basis, double *weights)
+{
+    enum { EVEN_MODES = 10 };
+    const gk_matrix_t modes = basis->modes;
+    for (int64_t i = 0; i < basis->pixels; i++) {
+        double square = 0;
+        work->kernels->dots(1, gk_row(modes, i), modes.stride, gk_row(modes, i), 0, &square);
+        weights[i] *= (double)(modes.columns + EVEN_MODES) /
+                      (square * weights[i] * (double)basis->sea_count + EVEN_MODES);
+    }
+}
+
 typedef struct {
     int64_t count;
     const uint8_t *allowed;
