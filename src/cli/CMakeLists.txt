@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(gappykl_cli ${sources})
+gappykl_settings(gappykl_cli)
+set_target_properties(gappykl_cli PROPERTIES OUTPUT_NAME gappykl RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(gappykl_cli PRIVATE _GNU_SOURCE)
+target_compile_options(gappykl_cli PRIVATE -fno-trapping-math $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O3>)
+target_include_directories(gappykl_cli SYSTEM PRIVATE ${GAPPYKL_CSV_INCLUDE})
+target_link_libraries(gappykl_cli PRIVATE gappykl PkgConfig::GAPPYKL_TOOL ${GAPPYKL_CSV_LIBRARY} m)

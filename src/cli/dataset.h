@@ -1,0 +1,90 @@
+/* Data from any kind of file, as snapshots of decoded values with NaN in the gaps. */
+#ifndef CLI_DATASET_H
+#define CLI_DATASET_H
+
+#include "arguments.h"
+
+typedef struct {
+    const char *name, *units;
+    int64_t first, pixels;
+    int64_t dimensions, shape[3]; /* of its grid; 0 for a table */
+    const char *axes[3];
+    uint8_t periodic[3];
+    double lower, upper;
+} field_t;
+
+/* What to read, and what for. */
+typedef struct {
+    const arguments_t *arguments;
+    const char *const *paths;
+    int path_count;
+    const char *const *names; /* of the variables or columns; none lets the reader choose */
+    int name_count;
+    int channels; /* that images must have; 0 for as many as they do */
+    bool is_mask;
+    const char *beside; /* an output, in whose folder large data may be kept */
+} request_t;
+
+typedef struct dataset dataset_t;
+
+/* Results for some snapshots, laid out like the data. */
+typedef struct {
+    int64_t first, count;
+    const void *filled, *errors;
+    const uint8_t *flags;
+} block_t;
+
+typedef struct {
+    const char *name;
+    void (*read)(dataset_t *data);
+    /* Stages the outputs, and tells whether `write` needs errors and flags. */
+    bool (*prepare)(dataset_t *data, const char *path);
+    void (*write)(dataset_t *data, const block_t *block); /* in order, from the first snapshot to the last */
+} format_t;
+
+extern const format_t netcdf_format, table_format, image_format;
+
+struct dataset {
+    request_t request;
+    const format_t *format;
+    void *source; /* the format's own */
+    int64_t snapshots, pixels;
+    gkl_type_t type;
+    void *values;
+    bool spilled; /* `values` is a file */
+    int64_t field_count;
+    field_t *fields;
+    double *times;                                                /* in days; NULL for the snapshots' order */
+    const char **snapshot_names, **snapshot_paths, **pixel_names; /* may be NULL */
+    const char *snapshot_axis;
+};
+
+const format_t *format_of(const char *path);
+
+/* Whether a NetCDF file's history says that this command wrote it. */
+bool is_own_output(const char *path);
+
+/* Reads the files, and applies --mask. */
+dataset_t *read_dataset(request_t request);
+
+/* For readers: makes room for the values once the sizes and the type are set, or refuses them. */
+void reserve_values(dataset_t *data);
+
+/* Lets go of the pages of a dataset that is kept in a file. */
+void shed_pages(const dataset_t *data);
+
+/* For readers: appends a field without a grid. `fields` must have room. */
+field_t *add_field(dataset_t *data, const char *name, int64_t pixels);
+
+/* The names of the variables or columns, a line each. */
+const char *names_note(const dataset_t *data);
+
+gkl_ensemble_t *make_ensemble(const dataset_t *data);
+
+/* Dies unless the basis was made from data like this. */
+void check_basis_suits(const gkl_basis_t *basis, const dataset_t *data);
+
+/* Such as "144 x 216". */
+const char *shape_text(int64_t dimensions, const int64_t *shape, int64_t pixels);
+
+#endif

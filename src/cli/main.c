@@ -1,0 +1,26 @@
+#include "commands.h"
+#include "output.h"
+
+#include <limits.h>
+
+#define READING " var mask memory"
+#define LEARNING " log min max method modes iterations tolerance scaling refine center seed plot"
+
+int main(int argc, char **argv)
+{
+    static const command_t commands[] = {
+        {"fill", 2, INT_MAX, "IN... OUT", READING LEARNING " basis solver noise save-basis errors compress ",
+         run_fill},
+        {"basis", 2, INT_MAX, "IN... OUT", READING LEARNING " variance ", run_basis},
+        {"info", 1, INT_MAX, "FILE...", READING " ", run_info},
+        {"enroll", 1, 2, "FOLDER GALLERY", " mask basis modes seed add remove ", run_enroll},
+        {"recognize", 2, INT_MAX, "GALLERY IMAGE...", " mask count distance ", run_recognize},
+        {"sensors", 1, 1, "BASIS --count N", " mask count placement noise ", run_sensors},
+        {0},
+    };
+    arguments_t arguments;
+    watch_signals();
+    parse_arguments(argc, argv, commands, &arguments)->run(&arguments);
+    gkl_options_free(arguments.options);
+    return 0;
+}

@@ -1,0 +1,152 @@
+#include "netcdf_common.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+void check(file_t file, int status)
+{
+    if (status != NC_NOERR)
+        die("%s: %s%s", file.path, nc_strerror(status),
+            status == NC_EHDFERR ? " (a damaged or truncated file, or a full disk)" : "");
+}
+
+/* netCDF-C reads the missing end of a classic file as zeros, so the values' size is compared with the file's.
+ */
+static void check_whole(file_t file)
+{
+    int format = 0, count = 0;
+    check(file, nc_inq_format(file.id, &format));
+    if (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC)
+        return;
+    check(file, nc_inq_nvars(file.id, &count));
+    double bytes = 32;
+    for (int id = NC_GLOBAL; id < count; id++) {
+        int attributes = 0;
+        size_t size = 0, length = 0;
+        check(file, nc_inq_varnatts(file.id, id, &attributes));
+        for (int j = 0; j < attributes; j++) {
+            char name[NC_MAX_NAME + 1];
+            nc_type type = NC_NAT;
+            check(file, nc_inq_attname(file.id, id, j, name));
+            check(file, nc_inq_att(file.id, id, name, &type, &length));
+            check(file, nc_inq_type(file.id, type, NULL, &size));
+            bytes += (double)(12 + strlen(name) + length * size);
+        }
+        if (id == NC_GLOBAL)
+            continue;
+        const variable_t variable = variable_of(file, id);
+        check(file, nc_inq_type(file.id, variable.type, NULL, &size));
+        bytes += 32 + 4 * variable.rank + (double)slice(&variable, "").inner * (double)size;
+    }
+    struct stat info;
+    if (stat(file.path, &info) == 0 && (double)info.st_size < bytes)
+        die("%s is truncated: it declares %s and has %s", file.path, size_text(bytes),
+            size_text((double)info.st_size));
+}
+
+file_t open_netcdf(const char *path)
+{
+    file_t file = {0, path};
+    char resolved[PATH_MAX]; /* netCDF-C would fetch a path that reads as a URL */
+    check(file, realpath(path, resolved) ? nc_open(resolved, NC_NOWRITE, &file.id) : errno);
+    check_whole(file);
+    return file;
+}
+
+variable_t variable_of(file_t file, int id)
+{
+    variable_t variable = {file, id};
+    check(file, nc_inq_var(file.id, id, variable.name, &variable.type, &variable.rank, NULL, NULL));
+    if (variable.rank >= MOST_DIMENSIONS)
+        die("%s: %s has %d dimensions, and the limit is %d", file.path, variable.name, variable.rank,
+            MOST_DIMENSIONS - 1);
+    check(file, nc_inq_vardimid(file.id, id, variable.dimensions));
+    double cells = 1;
+    for (int axis = 0; axis < variable.rank; axis++) {
+        check(file, nc_inq_dimlen(file.id, variable.dimensions[axis], variable.shape + axis));
+        cells *= (double)(variable.shape[axis] ? variable.shape[axis] : 1);
+    }
+    if (cells > 1e17)
+        die("%s: %s declares %.3g values, which is beyond any memory", file.path, variable.name, cells);
+    return variable;
+}
+
+variable_t variable_named(file_t file, const char *name)
+{
+    int id = 0;
+    return nc_inq_varid(file.id, name, &id) == NC_NOERR ? variable_of(file, id) : (variable_t){file, -2};
+}
+
+const char *dimension_name(file_t file, int dimension)
+{
+    char name[NC_MAX_NAME + 1];
+    check(file, nc_inq_dimname(file.id, dimension, name));
+    return text("%s", name);
+}
+
+const char *text_attribute(file_t file, int variable, const char *name)
+{
+    nc_type type = NC_NAT;
+    size_t length = 0;
+    if (variable < NC_GLOBAL || nc_inq_att(file.id, variable, name, &type, &length) != NC_NOERR)
+        return "";
+    if (type == NC_CHAR) {
+        char *value = NEW(char, (int64_t)length + 1);
+        check(file, nc_get_att_text(file.id, variable, name, value));
+        return value;
+    }
+    const char *joined = "";
+    if (type == NC_STRING) {
+        char **values = NEW(char *, (int64_t)length);
+        check(file, nc_get_att_string(file.id, variable, name, values));
+        for (size_t j = 0; j < length; j++)
+            joined = text("%s%s%s", joined, j ? "\n" : "", values[j] ? values[j] : "");
+        check(file, nc_free_string(length, values));
+    }
+    return joined;
+}
+
+bool lists(const char *list, const char *name)
+{
+    for (const char *word = list; *word; word += strspn(word, " \n")) {
+        const size_t length = strcspn(word, " \n");
+        if (length == strlen(name) && strncmp(word, name, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
+}
+
+slicing_t slice(const variable_t *variable, const char *clock)
+{
+    slicing_t slicing = {-1, 1, 1, 1};
+    for (int axis = 0; axis < variable->rank; axis++) {
+        if (slicing.axis < 0 && *clock &&
+            strcmp(dimension_name(variable->file, variable->dimensions[axis]), clock) == 0)
+            slicing = (slicing_t){axis, slicing.inner, (int64_t)variable->shape[axis], 1};
+        else
+            slicing.inner *= (int64_t)variable->shape[axis];
+    }
+    return slicing;
+}
+
+void select_steps(const variable_t *variable, int axis, int64_t first, int64_t count, size_t *corner,
+                  size_t *edges)
+{
+    for (int j = 0; j < variable->rank; j++) {
+        corner[j] = j == axis ? (size_t)first : 0;
+        edges[j] = j == axis ? (size_t)count : variable->shape[j];
+    }
+}
+
+double *coordinates_of(file_t file, const char *name, int64_t length)
+{
+    const variable_t variable = variable_named(file, name);
+    if (variable.id < 0 || variable.rank != 1 || (int64_t)variable.shape[0] != length || length > 1 << 24)
+        return NULL;
+    double *values = NEW(double, length);
+    return nc_get_var_double(file.id, variable.id, values) == NC_NOERR ? values : NULL;
+}

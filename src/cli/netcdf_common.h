@@ -1,0 +1,112 @@
+/* What the NetCDF reader and writers share. */
+#ifndef CLI_NETCDF_COMMON_H
+#define CLI_NETCDF_COMMON_H
+
+#include "dataset.h"
+
+#include <netcdf.h>
+
+enum { MOST_DIMENSIONS = 16 };
+
+typedef struct {
+    int id;
+    const char *path;
+} file_t;
+
+typedef struct {
+    file_t file;
+    int id, rank, dimensions[MOST_DIMENSIONS];
+    size_t shape[MOST_DIMENSIONS];
+    nc_type type;
+    char name[NC_MAX_NAME + 1];
+} variable_t;
+
+/* A variable's values as outer x steps x inner, where steps run along its time axis. */
+typedef struct {
+    int axis; /* -1 if it has none */
+    int64_t outer, steps, inner;
+} slicing_t;
+
+/* One of the files of a series. */
+typedef struct {
+    const char *path;
+    int64_t first, steps;
+    double start;         /* its first time, in days */
+    double scale, offset; /* from its times to those of the first file */
+} part_t;
+
+typedef struct {
+    part_t *parts;
+    int part_count;
+    char clock[NC_MAX_NAME + 1]; /* the time dimension; "" if each file is one snapshot */
+    bool *doubles;               /* for each field, whether it decodes to double */
+    struct netcdf_writer *writer;
+} series_t;
+
+/* Dies, naming the file, unless the status is NC_NOERR. */
+void check(file_t file, int status);
+
+file_t open_netcdf(const char *path);
+variable_t variable_of(file_t file, int id);
+
+/* Its id is negative if there is none. */
+variable_t variable_named(file_t file, const char *name);
+
+const char *dimension_name(file_t file, int dimension);
+
+/* "" if the attribute is missing or is not text. */
+const char *text_attribute(file_t file, int variable, const char *name);
+
+/* The values of a dimension's coordinate variable, or NULL. */
+double *coordinates_of(file_t file, const char *name, int64_t length);
+
+/* Whether a list of names, separated by blanks, has this one. */
+bool lists(const char *list, const char *name);
+
+slicing_t slice(const variable_t *variable, const char *clock);
+
+/* The corner and the edges of some steps of a variable. */
+void select_steps(const variable_t *variable, int axis, int64_t first, int64_t count, size_t *corner,
+                  size_t *edges);
+
+/* netcdf_choose.c */
+const char **choose_variables(file_t file, const request_t *request, int *count);
+
+/* The name of the variable's time dimension, or "". */
+const char *find_clock(const variable_t *variable, bool in_series);
+
+/* netcdf_decode.c: how stored values become numbers and gaps. */
+typedef struct {
+    nc_type type; /* after _Unsigned */
+    double markers[8];
+    int marker_count;
+    double lowest, highest, scale, offset;
+    bool packed, is_double;
+} decoding_t;
+
+decoding_t decoding_of(const variable_t *variable);
+void decode(const decoding_t *decoding, const void *stored, int64_t first, int64_t count, void *out,
+            gkl_type_t type);
+
+/* netcdf_time.c: reads a file's times in days since one epoch, and sets its part. False if it has none. */
+bool read_times(file_t file, const char *clock, const char **first_units, part_t *part, double *days);
+
+/* netcdf_write.c */
+bool prepare_netcdf(dataset_t *data, const char *path);
+void write_netcdf(dataset_t *data, const block_t *block);
+
+/* netcdf_copy.c */
+void copy_attributes(file_t from, int variable, file_t to, int copy, const char *except);
+
+/* Defines the variable in another file, on the dimensions of the same names, and returns its id. */
+int define_like(const variable_t *variable, file_t to, const char *name, nc_type type, const char *leading);
+
+/* Copies the values as they are stored, `offset` steps along the clock. */
+void copy_values(const variable_t *variable, const char *clock, file_t to, int copy, int64_t offset);
+
+void put_text(file_t file, int variable, const char *name, const char *value);
+
+/* Appends the command to the history. */
+void put_history(file_t to, const char *earlier, const arguments_t *arguments);
+
+#endif

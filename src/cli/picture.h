@@ -1,0 +1,22 @@
+/* Image files. */
+#ifndef CLI_PICTURE_H
+#define CLI_PICTURE_H
+
+#include "support.h"
+
+typedef struct {
+    int width, height;
+    int channels; /* grey, grey and alpha, RGB, or RGBA */
+    int white;    /* the largest sample */
+    uint16_t *samples;
+} picture_t;
+
+/* PGM, PPM, PNG or JPEG. The samples are to be released. */
+picture_t load_picture(const char *path);
+
+/* As PGM or PPM if the output's name says so, otherwise as PNG. The picture has no alpha. */
+void save_picture(const char *staged, const picture_t *picture);
+
+bool is_netpbm(const char *path);
+
+#endif

@@ -1,0 +1,58 @@
+/* The command 'sensors'. */
+#include "commands.h"
+#include "report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static uint8_t *allowed_pixels(const arguments_t *a, int64_t pixels)
+{
+    const dataset_t *mask = read_dataset((request_t){a, &a->mask, 1, .channels = 1, .is_mask = true});
+    const int64_t size = mask->snapshots * mask->pixels;
+    if (pixels % size != 0)
+        die("the mask %s has %" PRId64 " values, but the basis has %" PRId64 " pixels", a->mask, size,
+            pixels);
+    uint8_t *allowed = NEW(uint8_t, pixels);
+    for (int64_t i = 0; i < pixels; i++)
+        allowed[i] = fabs(value_at(mask->values, mask->type, i % size)) > 0;
+    return allowed;
+}
+
+/* The pixel's column, or its variable and its place on that grid. */
+static const char *place_of(const gkl_basis_t *basis, int64_t pixel)
+{
+    int64_t variable = 0, pixels = 0, dimensions = 0, shape[3], rest = pixel;
+    do {
+        rest -= pixels;
+        must(gkl_basis_variable(basis, variable++, &pixels, &dimensions, shape, NULL, NULL));
+    } while (rest >= pixels);
+    const char *name = NULL, *place = "";
+    must(gkl_basis_note(basis, &name));
+    for (int64_t skip = dimensions ? variable - 1 : pixel; skip > 0 && strchr(name, '\n'); skip--)
+        name = strchr(name, '\n') + 1;
+    for (int64_t axis = dimensions - 1; axis >= 0; rest /= shape[axis--])
+        place = text("%s%" PRId64 "%s", axis ? ", " : "[", rest % shape[axis], *place ? place : "]");
+    return text("%.*s%s", (int)strcspn(name, "\n"), name, place);
+}
+
+void run_sensors(const arguments_t *a)
+{
+    if (a->count == 0)
+        die("say how many sensors with --count N");
+    gkl_basis_t *basis = load_basis(a->paths[0]);
+    const int64_t pixels = (int64_t)basis_value(basis, GKL_BASIS_PIXELS);
+    int64_t *positions = NEW(int64_t, least(a->count, pixels));
+    double *errors = NEW(double, least(a->count, pixels));
+    must(gkl_place_sensors(basis, a->count, a->mask ? allowed_pixels(a, pixels) : NULL, NULL, 0, a->options,
+                           positions, errors));
+    json_t *sensors = json_array();
+    for (int64_t j = 0; j < a->count; j++)
+        json_array_append_new(sensors, json_pack("{s:I, s:o, s:o}", "pixel", (json_int_t)positions[j],
+                                                 "place", json_text(place_of(basis, positions[j])),
+                                                 "expected_error", json_number(errors[j])));
+    if (!a->json)
+        puts("pixel  place  expected error");
+    print_report(json_pack("{s:o}", "sensors", sensors), a);
+    gkl_basis_free(basis);
+}
