@@ -1,4 +1,4 @@
-# BLAS with CBLAS, LAPACK, and perhaps OpenMP.
+# BLAS with CBLAS, LAPACK, and perhaps OpenMP and the command's libraries.
 include(CheckCSourceCompiles)
 include(CMakePushCheckState)
 
@@ -37,4 +37,21 @@ endif()
 if(GAPPYKL_OPENMP AND OpenMP_C_FOUND)
   list(APPEND GAPPYKL_LIBRARIES ${OpenMP_C_LIBRARIES})
   separate_arguments(GAPPYKL_OPENMP_FLAGS NATIVE_COMMAND "${OpenMP_C_FLAGS}")
+endif()
+
+if(GAPPYKL_CLI)
+  find_package(PkgConfig QUIET)
+  if(PkgConfig_FOUND)
+    pkg_check_modules(GAPPYKL_TOOL QUIET IMPORTED_TARGET netcdf jansson>=2.13 cairo libpng stb)
+  endif()
+  find_path(GAPPYKL_CSV_INCLUDE csv.h)
+  find_library(GAPPYKL_CSV_LIBRARY csv)
+  set(lacking "The command needs pkg-config, netCDF-C, jansson, cairo, libpng, stb and libcsv")
+  if(GAPPYKL_TOOL_FOUND AND GAPPYKL_CSV_INCLUDE AND GAPPYKL_CSV_LIBRARY)
+    set(GAPPYKL_HAVE_CLI ON)
+  elseif(GAPPYKL_CLI STREQUAL "AUTO")
+    message(STATUS "${lacking}; building the library alone")
+  else()
+    message(FATAL_ERROR "${lacking}")
+  endif()
 endif()

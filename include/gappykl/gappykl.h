@@ -213,6 +213,10 @@ GKL_API gkl_status_t gkl_ensemble_set_log(gkl_ensemble_t *ensemble, int64_t vari
 GKL_API gkl_status_t gkl_ensemble_set_bounds(gkl_ensemble_t *ensemble, int64_t variable, double lower,
                                              double upper);
 
+/* Attaches a copy of any text, such as the names of the columns, or with NULL removes it. Bases made from the
+ * ensemble carry and save it. */
+GKL_API gkl_status_t gkl_ensemble_set_note(gkl_ensemble_t *ensemble, const char *note);
+
 /* Counts the snapshots, the pixels, the observed cells, and the land: pixels that no snapshot observes.
  * Any output may be NULL. */
 GKL_API gkl_status_t gkl_ensemble_counts(const gkl_ensemble_t *ensemble, int64_t *snapshots, int64_t *pixels,
@@ -267,6 +271,9 @@ GKL_API gkl_status_t gkl_basis_read(const gkl_basis_t *basis, gkl_basis_array_t 
 GKL_API gkl_status_t gkl_basis_variable(const gkl_basis_t *basis, int64_t variable, int64_t *pixels,
                                         int64_t *dimensions, int64_t *shape, int32_t *is_log,
                                         double *expected_error);
+
+/* The note of the ensemble that the basis was made from, or "". It lives as long as the basis. */
+GKL_API gkl_status_t gkl_basis_note(const gkl_basis_t *basis, const char **note);
 
 /* Writes the S x N inner products (equation 6) of snapshots that have no gaps other than land. */
 GKL_API gkl_status_t gkl_basis_project(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
@@ -391,6 +398,20 @@ GKL_API gkl_status_t gkl_fit_history(const gkl_fit_t *fit, double *changes, doub
 GKL_API gkl_status_t gkl_validation_points(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                                            gkl_mask_t **points);
 
+/* ## Memory */
+
+/* The calls whose memory can be estimated. */
+typedef enum gkl_job {
+    GKL_JOB_DECOMPOSE = 0,
+    GKL_JOB_FIT = 1,  /* in a decomposed basis, and reading the fill */
+    GKL_JOB_LEARN = 2 /* by the options' method, and reading the fill */
+} gkl_job_t;
+
+/* Estimates, from above, the most bytes that the library holds during a job on borrowed data, its results
+ * included. Where the options leave the number of modes to be learnt, it assumes 31. */
+GKL_API gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels,
+                                     const gkl_options_t *options, int64_t *bytes);
+
 /* ## Recognition */
 
 /* How a probe's coefficients a are compared with an enrolled snapshot's b. For a masked probe, each is
@@ -504,9 +525,10 @@ typedef int32_t (*gkl_exchange_fn)(void *user, int64_t pixel_bytes, const void *
                                    int64_t own_count, void *wanted, int64_t want_first, int64_t want_count);
 
 /* Declares that the ensemble holds the pixels from `first_pixel` on, perhaps none, of `total_pixels` that are
- * spread over processes. Call it before describing variables and grids, whose sizes then count all pixels.
- * Calls that take the ensemble or a fit of it become collective, and a failure in one process ends them in
- * all with the same status. libgappykl_mpi does this for an MPI communicator. */
+ * spread over processes. It is collective; a process whose ensemble could not be made passes NULL, and all
+ * then fail. Call it before describing variables and grids, whose sizes then count all pixels. Calls that
+ * take the ensemble or a fit of it become collective, and a failure in one process ends them in all with the
+ * same status. libgappykl_mpi does this for an MPI communicator. */
 GKL_API gkl_status_t gkl_ensemble_set_share(gkl_ensemble_t *ensemble, int64_t first_pixel,
                                             int64_t total_pixels, gkl_reduce_fn reduce,
                                             gkl_exchange_fn exchange, void *user);

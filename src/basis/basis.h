@@ -35,7 +35,8 @@ struct gkl_basis {
     int64_t sea_count; /* over all processes */
     int64_t snapshots, rank;
     gk_layout_t layout;
-    uint8_t *logs; /* see gk_layout_logs() */
+    const char *note; /* may be NULL */
+    uint8_t *logs;    /* see gk_layout_logs() */
     uint64_t *sea;
     double *mean;
     gk_matrix_t modes;

@@ -168,7 +168,7 @@ static gkl_status_t decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, c
                             .centre = gk_option(options, GKL_OPTION_CENTER),
                             .seed = gk_option(options, GKL_OPTION_SEED)};
     gk_view_t view;
-    GK_TRY(gk_ensemble_view(work, ensemble, &view));
+    GK_TRY(gk_ensemble_view(work, ensemble, options, &view));
     GK_TRY(gk_check_modes(ensemble, request.modes));
     GK_TRY(gk_ensemble_check_complete(ensemble, ensemble->sea, "learn a basis instead of decomposing"));
     GK_TRY(gk_step(work, 1));

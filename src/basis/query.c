@@ -74,3 +74,11 @@ gkl_status_t gkl_basis_variable(const gkl_basis_t *basis, int64_t variable, int6
     GK_OUTPUT(expected_error, refinements ? refinements[variable].expected_error : -1);
     return GKL_OK;
 }
+
+gkl_status_t gkl_basis_note(const gkl_basis_t *basis, const char **note)
+{
+    GK_REQUIRE(basis);
+    GK_REQUIRE(note);
+    *note = basis->note ? basis->note : "";
+    return GKL_OK;
+}

@@ -33,6 +33,10 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
     for (size_t j = 0; j < sizeof reals / sizeof *reals; j++)
         gk_transfer(archive, reals[j], 1);
 
+    const char *note = gk_transfer_text(archive, &b->memory, b->note);
+    if (archive->reading)
+        b->note = note;
+
     const int64_t pixels = b->pixels, modes = b->modes.columns, variables = b->layout.count;
     const struct {
         void *array; /* the address of a pointer */

@@ -21,6 +21,7 @@ void gkl_ensemble_free(gkl_ensemble_t *ensemble)
     free(ensemble->sea);
     free(ensemble->weights);
     free(ensemble->times);
+    free(ensemble->note);
     free(ensemble->layout.variables);
     free(ensemble);
 }

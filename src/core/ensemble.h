@@ -17,6 +17,7 @@ struct gkl_ensemble {
     bool one_mask;  /* all snapshots have the same gaps */
     double largest; /* magnitude of an observation */
     double *weights, *times;
+    char *note;
     gk_layout_t layout;
     gk_seam_t seam;
 };
@@ -31,8 +32,13 @@ gkl_status_t gk_ensemble_check_unfitted(const gkl_ensemble_t *ensemble);
  * to the ensemble's tallies. Refuses an infinity, and then leaves the tallies alone. */
 gkl_status_t gk_ensemble_scan(gk_work_t *work, gkl_ensemble_t *ensemble, int64_t first, int64_t count);
 
+/* Refuses options, or descriptions of the ensemble, that differ among the processes. */
+gkl_status_t gk_ensemble_check_alike(gk_work_t *work, const gkl_ensemble_t *ensemble,
+                                     const gkl_options_t *options);
+
 /* The ensemble's view under its own transforms, or an error if it holds no observation. */
-gkl_status_t gk_ensemble_view(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_view_t *view);
+gkl_status_t gk_ensemble_view(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                              gk_view_t *view);
 
 /* Refuses weights that are not positive and finite. NULL is fine. */
 gkl_status_t gk_check_weights(const double *weights, int64_t pixels);

@@ -45,6 +45,19 @@ gkl_status_t gkl_ensemble_set_times(gkl_ensemble_t *ensemble, const double *time
     return replace(&ensemble->times, times, ensemble->view.snapshots);
 }
 
+gkl_status_t gkl_ensemble_set_note(gkl_ensemble_t *ensemble, const char *note)
+{
+    GK_REQUIRE(ensemble);
+    if (note && strlen(note) >= INT32_MAX)
+        return GK_FAIL(GKL_ERROR_SIZE, "a note cannot exceed 2 GB");
+    char *copy = note ? strdup(note) : NULL;
+    if (note && !copy)
+        return GK_NO_MEMORY();
+    free(ensemble->note);
+    ensemble->note = copy;
+    return GKL_OK;
+}
+
 static gkl_status_t split(gkl_ensemble_t *ensemble, int64_t total, int64_t count, const int64_t *sizes)
 {
     int64_t left = total;
@@ -120,18 +133,29 @@ gkl_status_t gkl_ensemble_set_bounds(gkl_ensemble_t *ensemble, int64_t variable,
     return store(ensemble, variable, &changed);
 }
 
+static gkl_status_t share(gk_work_t *work, gkl_ensemble_t *ensemble)
+{
+    const gk_seam_t *seam = &work->seam;
+    if (!ensemble)
+        return GK_FAIL(GKL_ERROR_DATA, "this process has no ensemble to share");
+    const gk_view_t *view = &ensemble->view;
+    GK_TRY(gk_ensemble_check_unfitted(ensemble));
+    GK_TRY(gk_check_block(0, seam->total_pixels, 0, 0));
+    if (seam->first_pixel < 0 || seam->first_pixel > seam->total_pixels - view->pixels)
+        return GK_FAIL(GKL_ERROR_SIZE, "%" PRId64 " pixels from %" PRId64 " on do not lie within %" PRId64,
+                       view->pixels, seam->first_pixel, seam->total_pixels);
+    GK_TRY(gk_check_alike(work, (double[]){(double)view->snapshots, view->type, (double)seam->total_pixels},
+                          3, "the number of snapshots, the type or the total of pixels"));
+    GK_TRY(split(ensemble, seam->total_pixels, 1, &seam->total_pixels));
+    ensemble->seam = *seam;
+    return GKL_OK;
+}
+
 gkl_status_t gkl_ensemble_set_share(gkl_ensemble_t *ensemble, int64_t first_pixel, int64_t total_pixels,
                                     gkl_reduce_fn reduce, gkl_exchange_fn exchange, void *user)
 {
-    GK_REQUIRE(ensemble);
     GK_REQUIRE(reduce);
     GK_REQUIRE(exchange);
-    GK_TRY(gk_ensemble_check_unfitted(ensemble));
-    GK_TRY(gk_check_block(0, total_pixels, 0, 0));
-    if (first_pixel < 0 || first_pixel > total_pixels - ensemble->view.pixels)
-        return GK_FAIL(GKL_ERROR_SIZE, "%" PRId64 " pixels from %" PRId64 " on do not lie within %" PRId64,
-                       ensemble->view.pixels, first_pixel, total_pixels);
-    GK_TRY(split(ensemble, total_pixels, 1, &total_pixels));
-    ensemble->seam = (gk_seam_t){first_pixel, total_pixels, reduce, exchange, user};
-    return GKL_OK;
+    gk_work_t work = gk_work_begin(NULL, &(gk_seam_t){first_pixel, total_pixels, reduce, exchange, user});
+    return gk_work_end(&work, share(&work, ensemble));
 }

@@ -1,6 +1,9 @@
 /* What an ensemble holds: its gaps, its land, and values that cannot be used. */
 #include "core/ensemble.h"
 
+#include "core/options.h"
+#include "core/random.h"
+
 #include <math.h>
 
 typedef struct {
@@ -70,8 +73,37 @@ gkl_status_t gk_ensemble_scan(gk_work_t *work, gkl_ensemble_t *ensemble, int64_t
     return GKL_OK;
 }
 
-gkl_status_t gk_ensemble_view(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_view_t *view)
+static double fingerprint(const void *words, int64_t count)
 {
+    uint64_t hash = 0;
+    for (int64_t j = 0; words && j < count; j++) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)words + j * (int64_t)sizeof word, sizeof word);
+        hash = gk_mix(hash ^ word);
+    }
+    return (double)(hash >> 12);
+}
+
+gkl_status_t gk_ensemble_check_alike(gk_work_t *work, const gkl_ensemble_t *ensemble,
+                                     const gkl_options_t *options)
+{
+    if (!gk_shared(work))
+        return GKL_OK;
+    double values[GK_OPTION_COUNT + 4] = {
+        (double)ensemble->view.snapshots, fingerprint(ensemble->times, ensemble->view.snapshots),
+        fingerprint(ensemble->layout.variables,
+                    ensemble->layout.count * (int64_t)(sizeof(gk_variable_t) / sizeof(uint64_t))),
+        options && options->validation};
+    for (int key = 0; key < GK_OPTION_COUNT; key++)
+        values[4 + key] = key == GKL_OPTION_THREADS ? 0 : gk_option_real(options, (gkl_option_t)key);
+    return gk_check_alike(work, values, GK_OPTION_COUNT + 4,
+                          "the options, or the snapshots' number, times, variables or grids");
+}
+
+gkl_status_t gk_ensemble_view(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
+                              gk_view_t *view)
+{
+    GK_TRY(gk_ensemble_check_alike(work, ensemble, options));
     double observed = (double)ensemble->observed;
     GK_TRY(gk_sum_all(work, &observed, 1));
     if (observed == 0)

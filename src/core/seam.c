@@ -38,6 +38,20 @@ gkl_status_t gk_max_all(gk_work_t *work, double *values, int64_t count)
     return reduce(work, values, count, true);
 }
 
+gkl_status_t gk_check_alike(gk_work_t *work, const double *values, int count, const char *what)
+{
+    double extremes[2][32] = {0};
+    for (int j = 0; j < count; j++) {
+        extremes[0][j] = values[j];
+        extremes[1][j] = -values[j];
+    }
+    GK_TRY(gk_max_all(work, (double *)extremes, sizeof extremes / sizeof(double)));
+    for (int j = 0; j < count; j++)
+        if (extremes[0][j] != -extremes[1][j])
+            return GK_FAIL(GKL_ERROR_SIZE, "the processes disagree on %s", what);
+    return GKL_OK;
+}
+
 gkl_status_t gk_exchange(gk_work_t *work, int64_t pixel_bytes, const void *own, int64_t own_first,
                          int64_t own_count, void *wanted, int64_t want_first, int64_t want_count)
 {

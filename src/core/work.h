@@ -86,6 +86,11 @@ static inline bool gk_shared(const gk_work_t *work)
 
 gkl_status_t gk_sum_all(gk_work_t *work, double *values, int64_t count);
 gkl_status_t gk_max_all(gk_work_t *work, double *values, int64_t count);
+
+/* Refuses up to 32 values that are not the same in every process. Processes that disagree would go different
+ * ways. */
+gkl_status_t gk_check_alike(gk_work_t *work, const double *values, int count, const char *what);
+
 gkl_status_t gk_exchange(gk_work_t *work, int64_t pixel_bytes, const void *own, int64_t own_first,
                          int64_t own_count, void *wanted, int64_t want_first, int64_t want_count);
 

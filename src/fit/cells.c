@@ -232,8 +232,12 @@ static double model_cost(const gkl_fit_t *fit)
     return 2 * (double)gk_packed(fit->coefficients.stride) * (double)(fit->view.pixels + 32);
 }
 
-static gkl_status_t check(const reading_t *reading)
+static gkl_status_t check(gk_work_t *work, const reading_t *reading, int kind)
 {
+    const double request[] = {(double)reading->first,  (double)reading->count,  kind,
+                              !reading->values.values, !reading->errors.values, !reading->flags};
+    if (gk_shared(work))
+        GK_TRY(gk_check_alike(work, request, 6, "the range of snapshots, or the results that are wanted"));
     GK_TRY(gk_check_range(reading->first, reading->count, reading->fit->view.snapshots));
     return gk_check_output_type(reading->values.type);
 }
@@ -241,7 +245,7 @@ static gkl_status_t check(const reading_t *reading)
 static gkl_status_t fill(gk_work_t *work, reading_t *reading)
 {
     const gkl_fit_t *fit = reading->fit;
-    GK_TRY(check(reading));
+    GK_TRY(check(work, reading, -1));
     if (fit->refined && (reading->values.values || reading->errors.values))
         GK_TRY(for_snapshots(work, reading, gk_refiner_cost(fit), read_refined));
     if (!fit->refined && reading->values.values)
@@ -274,7 +278,7 @@ static gkl_status_t read_field(gk_work_t *work, reading_t *reading, gkl_field_t 
     const gkl_fit_t *fit = reading->fit;
     const void *values = reading->values.values;
     GK_REQUIRE(values);
-    GK_TRY(check(reading));
+    GK_TRY(check(work, reading, (int)field));
     switch (field) {
     case GKL_FIELD_RECONSTRUCTION:
         return gk_reconstruct(work, fit->basis, gk_rows_from(fit->coefficients, reading->first),

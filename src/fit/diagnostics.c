@@ -101,6 +101,8 @@ static gkl_status_t diagnose(gkl_fit_t *fit, gkl_diagnostic_t key, int64_t first
                              double *values)
 {
     GK_REQUIRE(values);
+    GK_TRY(gk_check_alike(&fit->work, (double[]){(double)first, (double)count, key}, 3,
+                          "the diagnostic or its range"));
     GK_TRY(gk_check_range(first, count, fit->view.snapshots));
     if ((unsigned)key > GKL_DIAGNOSTIC_STATUS)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "there is no diagnostic with key %d", (int)key);

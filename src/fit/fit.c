@@ -76,6 +76,7 @@ static gkl_status_t fit_with(gk_work_t *work, const gkl_basis_t *basis, const gk
 {
     GK_REQUIRE(basis);
     GK_REQUIRE(fit);
+    GK_TRY(gk_ensemble_check_alike(work, ensemble, options));
 
     GK_TRY(gk_step(work, 1));
     GK_TRY(gk_fit(work, basis, ensemble, gk_fitting(options), fit));

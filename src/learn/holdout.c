@@ -213,7 +213,7 @@ static gkl_status_t make_points(gk_work_t *work, const gkl_ensemble_t *ensemble,
     GK_REQUIRE(points);
     gk_view_t view;
     gk_bits_t bits;
-    GK_TRY(gk_ensemble_view(work, ensemble, &view));
+    GK_TRY(gk_ensemble_view(work, ensemble, options, &view));
     GK_TRY(gk_hold_out(work, ensemble, options, &bits));
     for (int64_t w = 0; w < view.snapshots * bits.stride; w++)
         bits.words[w] ^= view.mask.words[w];

@@ -31,7 +31,7 @@ static gkl_status_t learn(gk_work_t *work, const gkl_ensemble_t *ensemble, const
                           bool with_fit, gk_learnt_t *learnt)
 {
     gk_view_t view;
-    GK_TRY(gk_ensemble_view(work, ensemble, &view));
+    GK_TRY(gk_ensemble_view(work, ensemble, options, &view));
     GK_TRY(gk_check_modes(ensemble, gk_option(options, GKL_OPTION_MODES)));
     work->progress.patient = true;
     if (gk_option(options, GKL_OPTION_METHOD) == GKL_METHOD_PAPER)

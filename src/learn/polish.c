@@ -12,6 +12,7 @@
 typedef struct {
     int64_t probes;
     gk_matrix_t images, gram;
+    double variance; /* of the fill, in all */
 } sums_t;
 
 /* The probes are the old modes and, so that the weakest of those can be bettered, a few filled snapshots. */
@@ -55,7 +56,10 @@ static gkl_status_t sweep(gk_work_t *work, blocks_t *blocks, gk_matrix_t probes,
     const bool whole = blocks->block == blocks->fit->view.snapshots;
     const gk_matrix_t products = gk_matrix(arena, blocks->block, n), gram = gk_matrix(arena, n, n);
     const gk_matrix_t images = whole ? sums->images : gk_matrix(arena, view->pixels, n);
+    double *moments = GK_NEW(arena, double, 3 * view->pixels);
+    const double *weights = blocks->fit->basis->weights;
     GK_TRY(gk_arena_check(arena));
+    sums->variance = 0;
     sums->images.columns = n;
     gk_zero(sums->gram.values, n * gram.stride);
     for (int64_t first = 0; first < blocks->fit->view.snapshots; first += blocks->block) {
@@ -67,6 +71,10 @@ static gkl_status_t sweep(gk_work_t *work, blocks_t *blocks, gk_matrix_t probes,
         view->gain = blocks->plain;
         GK_TRY(gk_back_project(work, view, products, images));
         GK_TRY(gk_gram(work, view->snapshots, products, NULL, false, gram));
+        GK_TRY(gk_pixel_sums(work, view, moments));
+        for (int64_t i = 0; i < view->pixels; i++)
+            sums->variance += (weights ? weights[i] : 1) * moments[2 * view->pixels + i] /
+                              (double)blocks->fit->view.snapshots;
         if (!whole)
             gk_add(sums->images.values, images.values, view->pixels * images.stride);
         gk_add(sums->gram.values, gram.values, n * gram.stride);
@@ -190,7 +198,8 @@ gkl_status_t gk_polish(gk_work_t *work, const gkl_fit_t *fit, gkl_basis_t **basi
         total += squares[k];
         b->deviations[k] = b->prior[k] = b->unit * sqrt(squares[k]);
     }
-    b->total_deviation = fmax(old->total_deviation, b->unit * sqrt(total));
+    GK_TRY(gk_sum_all(work, &sums.variance, 1));
+    b->total_deviation = b->unit * sqrt(fmax(sums.variance, total));
     GK_TRY(gk_normalize(work, b, squares));
     gk_arena_release(arena, mark);
     return gk_basis_finish(work, b);

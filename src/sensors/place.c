@@ -214,17 +214,21 @@ static gkl_status_t place(gk_work_t *work, const gkl_basis_t *basis, const reque
                  variance = fmax(pow(fmin(noise * basis->noise_gain / unit, 1e50), 2), least);
     const bool greedy = gk_option(options, GKL_OPTION_PLACEMENT) == GKL_PLACEMENT_GREEDY;
     belief_t expected = make_belief(arena, basis, modes, deviations, variance);
+    double *weights = gk_basis_metric(work, basis), area = 0;
     scores_t s = {basis,
-                  greedy ? basis->precision : gk_basis_metric(work, basis),
-                  greedy ? expected : make_belief(arena, basis, gk_min(modes, total), NULL, least),
+                  weights,
+                  greedy ? make_belief(arena, basis, modes, deviations, variance)
+                         : make_belief(arena, basis, gk_min(modes, total), NULL, least),
                   greedy,
                   .variances = GK_NEW(arena, double, basis->pixels),
                   .leverages = GK_NEW(arena, double, basis->pixels)};
-    const double *metric = gk_basis_metric(work, basis);
     GK_TRY(gk_arena_check(arena));
-    double area = 0;
     for (int64_t i = 0; i < basis->pixels; i++)
-        area += metric[i];
+        area += weights[i];
+    if (greedy && basis->spread)
+        gk_copy(weights, basis->precision, basis->pixels);
+    else if (greedy && basis->snapshots > 0 && given < 0)
+        discount_busy_pixels(work, basis, weights);
 
     first_scores(&s);
     for (int64_t step = 0; step < total; step++) {
@@ -232,12 +236,12 @@ static gkl_status_t place(gk_work_t *work, const gkl_basis_t *basis, const reque
                       pixel = j < 0 ? request->installed[step] : best_pixel(&s, open);
         GK_TRY(gk_step(work, (double)(step + 1) / (double)total));
         open[pixel] = false;
-        if (!greedy)
-            observe(work, &s.belief, gk_row(basis->modes, pixel), s.weights[pixel]);
-        if (basis->precision[pixel] > 0)
-            observe(work, &expected, gk_row(basis->modes, pixel), basis->precision[pixel]);
-        if (!greedy || basis->precision[pixel] > 0)
+        if (weights[pixel] > 0) {
+            observe(work, &s.belief, gk_row(basis->modes, pixel), weights[pixel]);
             GK_TRY(rescore(work, &s));
+        }
+        if (errors && basis->precision[pixel] > 0)
+            observe(work, &expected, gk_row(basis->modes, pixel), basis->precision[pixel]);
         if (j >= 0)
             positions[j] = pixel;
         if (j >= 0 && errors)

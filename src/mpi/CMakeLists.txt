@@ -1,0 +1,7 @@
+find_package(MPI REQUIRED COMPONENTS C)
+add_library(gappykl_mpi SHARED share.c)
+add_library(gappykl::gappykl_mpi ALIAS gappykl_mpi)
+gappykl_settings(gappykl_mpi)
+gappykl_shared(gappykl_mpi)
+set_target_properties(gappykl_mpi PROPERTIES C_VISIBILITY_PRESET hidden)
+target_link_libraries(gappykl_mpi PUBLIC gappykl MPI::MPI_C)
