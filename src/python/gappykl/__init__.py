@@ -1,11 +1,11 @@
-"""Principal components of data with gaps: learn a basis, fit masked snapshots, fill them, and know the error."""
+"""Principal components of data with gaps: learn a basis, fit masked snapshots, and fill them with errors."""
 
 from ._basis import Basis, load
 from ._data import Variable, random_mask, square_mask
 from ._fill import fill
 from ._fit import Fit, Flag, Result, Status
 from ._gallery import Gallery, Matches, Verdict
-from ._learn import decompose, learn, validation_points
+from ._learn import decompose, learn, peak_memory, validation_points
 from ._library import CancelledError, Error, FileError, InputError, NumericError, OutOfMemoryError, lib
 from ._options import OPTIONS
 from ._sensors import Sensors
@@ -35,7 +35,9 @@ __all__ = [
     "fill",
     "instruction_set",
     "learn",
+    "lib",
     "load",
+    "peak_memory",
     "random_mask",
     "square_mask",
     "validation_points",

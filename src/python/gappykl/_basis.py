@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 from ctypes import byref
 from functools import cached_property
@@ -11,16 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data import Array, Ensemble, Shape, address, indices, vector
+from ._data import Array, Ensemble, Shape, address, doubles, indices, vector
 from ._fit import Fit
-from ._library import BasisHandle, FitHandle, InputError, check, lib, to_bytes
-from ._options import Call, Progress
+from ._labelled import names_of
+from ._library import BasisHandle, FitHandle, InputError, OptionsHandle, c_path, check, lib, to_bytes
+from ._options import BRIEF, Call, Progress, fit_options
 
 _PIXELS, _MODES, _RANK, _LAND, _SNAPSHOTS, _NOISE, _VARIABLES, _HAS_EIGENVALUES, _VALIDATED = range(9)
 
 
 class Basis:
-    """A mean, orthonormal modes, their eigenvalues and a noise level. It never changes, so threads may share it.
+    """A mean, orthonormal modes, their eigenvalues and a noise level. It is immutable: threads share it.
 
     `decompose`, `learn` and `load` make one. The constructor takes your own orthonormal `modes`, (N, ...).
     """
@@ -118,36 +120,40 @@ class Basis:
         """The standard deviation, at one pixel, of what the modes leave out of a new snapshot."""
         return self._value(_NOISE)
 
+    @property
+    def note(self) -> str:
+        """The text that it was made with."""
+        text = ctypes.c_char_p()
+        check(lib.gkl_basis_note(self._handle, byref(text)))
+        return (text.value or b"").decode(errors="surrogateescape")
+
     @cached_property
-    def _variables(self) -> list[tuple[Shape, float]]:
+    def _variables(self) -> list[tuple[Shape, bool, float]]:
         found = []
+        pixels, axes, shape = ctypes.c_int64(), ctypes.c_int64(), (ctypes.c_int64 * 3)()
+        log, error = ctypes.c_int32(), ctypes.c_double()
         for index in range(int(self._value(_VARIABLES))):
-            pixels, axes, shape, error = (
-                ctypes.c_int64(),
-                ctypes.c_int64(),
-                (ctypes.c_int64 * 3)(),
-                ctypes.c_double(),
-            )
-            check(
-                lib.gkl_basis_variable(
-                    self._handle, index, byref(pixels), byref(axes), shape, None, byref(error)
-                )
-            )
-            found.append((tuple(shape[: axes.value]) or (pixels.value,), error.value))
+            check(lib.gkl_basis_variable(self._handle, index, *map(byref, (pixels, axes, shape, log, error))))
+            found.append((tuple(shape[: axes.value]) or (pixels.value,), bool(log.value), error.value))
         return found
 
     @property
     def shapes(self) -> list[Shape]:
         """Each variable's grid, or its count of pixels."""
-        return [shape for shape, _ in self._variables]
+        return [shape for shape, _, _ in self._variables]
+
+    @property
+    def logs(self) -> list[bool]:
+        """Whether each variable is modelled in logarithms."""
+        return [log for _, log, _ in self._variables]
 
     @property
     def expected_error(self) -> float | Array | None:
         """The fill's RMSE on the validation points, for each variable if there are several; or None."""
-        errors = np.array([error if error >= 0 else np.nan for _, error in self._variables])
+        errors = np.array([error if error >= 0 else np.nan for _, _, error in self._variables])
         return None if np.isnan(errors).all() else errors if len(errors) > 1 else float(errors[0])
 
-    def _wrap(self, data: ArrayLike, mask: ArrayLike | None, options: Any) -> Ensemble:
+    def _wrap(self, data: ArrayLike, mask: ArrayLike | None, options: OptionsHandle | None) -> Ensemble:
         ensemble = Ensemble(data, mask, options, self.pixels)
         grid = ensemble.shape[not ensemble.single :]
         if (
@@ -157,6 +163,10 @@ class Basis:
             and known[0] != grid
         ):
             raise InputError(f"the snapshots have shape {grid}, but the basis has {known[0]}")
+        if type(data) is not np.ndarray and (names := names_of(data)):
+            expected = self.note
+            if names != expected and sorted(names.split("\n")) == sorted(expected.split("\n")):
+                raise InputError(f"the basis has these columns in another order: {expected.splitlines()}")
         return ensemble
 
     def fit(
@@ -176,26 +186,19 @@ class Basis:
         or "least_squares". `noise` replaces the basis's. With `times`, in the unit it was learnt with, a
         learnt basis also uses each snapshot's neighbours in time.
         """
-        handle, settings = FitHandle(), {}
-        cells = getattr(data, "size", 0) * (self._count + 8) / 64
-        if (
-            method is None
-            and noise is None
-            and threads is None
-            and progress is None
-            and times is None
-            and cells < 50_000
-        ):
-            ensemble = self._wrap(data, mask, None)
-            check(lib.gkl_fit(self._handle, ensemble.handle, None, byref(handle)))
-        else:
-            settings = {"method": method, "noise": noise, "threads": threads}
-            with Call({"solver": method, "noise": noise, "threads": threads}, progress, cells) as options:
-                ensemble = self._wrap(data, mask, options)
-                if times is not None:
-                    ensemble.set_times(times)
-                check(lib.gkl_fit(self._handle, ensemble.handle, options, byref(handle)))
-        return Fit(handle, self, ensemble, settings)
+        handle, settings = FitHandle(), (method, noise, threads)
+
+        def run(options: OptionsHandle | None) -> Fit:
+            ensemble = self._wrap(data, mask, options)
+            if times is not None:
+                ensemble.set_times(times)
+            check(lib.gkl_fit(self._handle, ensemble.handle, options, byref(handle)))
+            return Fit(handle, self, ensemble, settings)
+
+        if not progress and getattr(data, "size", math.inf) * (self._count + 8) < 64 * BRIEF:
+            return run(fit_options(*settings))
+        with Call({"solver": method, "noise": noise, "threads": threads}, progress) as options:
+            return run(options)
 
     def project(self, data: ArrayLike, *, threads: int | None = None) -> Array:
         """The inner products of complete snapshots with the modes, (S, N)."""
@@ -207,7 +210,7 @@ class Basis:
 
     def reconstruct(self, coefficients: ArrayLike, *, threads: int | None = None) -> Array:
         """The snapshots, (..., T), that have these coefficients, (..., N)."""
-        given = np.ascontiguousarray(coefficients, np.float64)
+        given = doubles(coefficients)
         if given.shape[-1] != len(self):
             raise InputError(f"{given.shape[-1]} coefficients were given for {len(self)} modes")
         values = np.empty((*given.shape[:-1], self.pixels))
@@ -241,7 +244,11 @@ class Basis:
 
         `method` is "greedy" (the default) or "qr". `forbidden` and `installed` are indices or booleans.
         """
-        allowed, barred, known = np.ones(self.pixels, bool), indices(forbidden), indices(installed)
+        allowed = np.ones(self.pixels, bool)
+        barred, known = (
+            indices(forbidden, self.pixels, "forbidden"),
+            indices(installed, self.pixels, "installed"),
+        )
         if ((barred < 0) | (barred >= self.pixels)).any():
             raise InputError(f"a forbidden pixel is not among the {self.pixels}")
         allowed[barred] = False
@@ -268,7 +275,7 @@ class Basis:
         return self.place_sensors(count, **settings)[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check(lib.gkl_basis_save(self._handle, os.fsencode(path)))
+        check(lib.gkl_basis_save(self._handle, c_path(path)))
 
     def to_bytes(self) -> bytes:
         return to_bytes(lib.gkl_basis_to_bytes, self._handle)
@@ -289,5 +296,5 @@ class Basis:
 def load(path: str | os.PathLike[str]) -> Basis:
     """Reads a basis that Python, C or the command saved."""
     handle = BasisHandle()
-    check(lib.gkl_basis_load(os.fsencode(path), byref(handle)))
+    check(lib.gkl_basis_load(c_path(path), byref(handle)))
     return Basis._adopt(handle)

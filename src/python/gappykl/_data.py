@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from ctypes import byref
+from ctypes import addressof, byref, c_char
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import EnsembleHandle, InputError, MaskHandle, OptionsHandle, check, lib
+from ._labelled import aligned, is_cube, is_frame, time_axis
+from ._library import EnsembleHandle, InputError, MaskHandle, OptionsHandle, c_string, check, lib
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -35,7 +36,16 @@ class Variable:
 
 
 def address(array: Array | None) -> int | None:
-    return None if array is None else array.ctypes.data
+    if array is None:
+        return None
+    if array.flags.carray and array.size:  # in a third of the time, which a single small fit notices
+        return addressof(c_char.from_buffer(array))  # type: ignore[arg-type, unused-ignore]
+    return array.ctypes.data
+
+
+def doubles(values: ArrayLike) -> Array:
+    """Contiguous, and NaN where masked."""
+    return np.ascontiguousarray(np.ma.filled(np.asanyarray(values, np.float64), np.nan))
 
 
 def vector(values: ArrayLike | None, size: int, name: str, dtype: Any = np.float64) -> Array | None:
@@ -48,25 +58,30 @@ def vector(values: ArrayLike | None, size: int, name: str, dtype: Any = np.float
     return array
 
 
-def indices(pixels: ArrayLike) -> Array:
+def indices(chosen: ArrayLike, pixels: int, name: str) -> Array:
     """Flat indices, from those or from booleans over the pixels."""
-    array = np.asarray(pixels)
-    if array.size and array.dtype.kind not in "biu":
-        raise InputError(f"pixels are named by integers or booleans, not {array.dtype}")
-    return (np.flatnonzero(array) if array.dtype == bool else array.ravel()).astype(np.int64)
+    array = np.asarray(chosen)
+    if array.dtype == bool:
+        return np.arange(pixels, dtype=np.int64)[vector(array, pixels, name, bool)]
+    if array.size and array.dtype.kind not in "iu":
+        raise InputError(f"{name} must be integers or booleans, not {array.dtype}")
+    return array.ravel().astype(np.int64)
 
 
-def make_mask(observed: ArrayLike, shape: Shape, pixels: int) -> MaskHandle:
-    """`observed` has the data's `shape` or broadcasts to it, or is flattened like it."""
-    flags = np.asarray(observed).astype(bool, copy=False)
-    if flags.shape not in (shape, (math.prod(shape) // max(pixels, 1), pixels), (pixels,)):
+def mask_rows(observed: ArrayLike, shape: Shape, pixels: int) -> Array:
+    """One row, or one for each snapshot, from flags that broadcast to `shape` or are flattened like it."""
+    flags = np.asarray(observed, bool)
+    if flags.shape != shape and flags.shape not in ((math.prod(shape) // (pixels or 1), pixels), (pixels,)):
         try:
             flags = np.broadcast_to(flags, shape)
         except ValueError:
             raise InputError(f"the mask has shape {flags.shape}, but the data has shape {shape}") from None
-    flags = flags.reshape(-1, pixels)
+    return flags.reshape(flags.size // (pixels or 1), pixels)
+
+
+def make_mask(rows: Array) -> MaskHandle:
     handle = MaskHandle()
-    check(lib.gkl_mask_create(address(flags), *flags.shape, *flags.strides, byref(handle)))
+    check(lib.gkl_mask_create(address(rows), *rows.shape, *rows.strides, byref(handle)))
     return handle
 
 
@@ -92,67 +107,103 @@ def square_mask(
     return read_mask(handle, (snapshots, rows, columns))
 
 
+def _split(data: Any) -> tuple[Array, Array | None]:
+    """The values of any kind of container, and its own mask, which is true in gaps."""
+    if is_cube(data) and (clock := time_axis(data)) in data.dims[1:] and data.sizes[clock] > 1:
+        raise InputError(f"snapshots run along the first axis: use .transpose({clock!r}, ...)")
+    if is_frame(data) and not all(isinstance(dtype, np.dtype) for dtype in data.dtypes):
+        data = data.to_numpy(dtype=np.float64, na_value=np.nan)
+    if isinstance(data, list | tuple):  # perhaps of masked arrays
+        data = np.ma.array(data)
+    hidden = np.asarray(data.mask) if isinstance(data, np.ma.MaskedArray) and data.mask.any() else None
+    return np.asarray(data), hidden
+
+
+def _readable(array: Array) -> Array:
+    """The array itself if the library can read it, and otherwise a copy."""
+    if array.dtype in TYPES and array.flags.aligned:
+        return array
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"the data must be real numbers, not {array.dtype}")
+    return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
+
+
+def _days(stamps: Array) -> Array:
+    """Dates as days since 1970, and numbers as they are."""
+    if stamps.dtype.kind in "mM":
+        return np.asarray((stamps - np.zeros((), stamps.dtype)).astype("m8[us]") / np.timedelta64(1, "D"))
+    if stamps.size and hasattr(first := stamps.flat[0], "hour"):  # with a time zone, or in another calendar
+        epoch = first.replace(year=1970, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
+        return np.array([(stamp - epoch).total_seconds() / 86400 for stamp in stamps.flat])
+    return stamps
+
+
 class Ensemble:
     """An array that the library borrows. With `pixels` given, an array of just that many is one snapshot."""
+
+    snapshots: int
+    pixels: int
+    times: Array | None = None
 
     def __init__(
         self, data: ArrayLike, mask: ArrayLike | None, options: OptionsHandle | None, pixels: int = 0
     ) -> None:
-        array = np.asarray(data)
-        if array.dtype not in TYPES or not array.flags.aligned:
-            if array.dtype.kind not in "biufO":
-                raise InputError(f"the data must be real numbers, not {array.dtype}")
-            array = array.astype(
-                np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
-            )
-        self.shape: Shape = array.shape
-        self.single = array.size == pixels > 0 and (array.ndim == 1 or self.shape[0] != 1)
-        if array.ndim < 2 and not pixels:
-            raise InputError(f"the data needs a row for each snapshot, but has shape {self.shape}")
-        self.single |= array.ndim < 2
-        self.array = (
-            array.reshape(1, -1) if self.single else array.reshape(len(array), math.prod(self.shape[1:]))
-        )
-        self.snapshots, self.pixels = self.array.shape
-        self.result_type = FLOAT32 if array.dtype == FLOAT32 else FLOAT64
-        hidden = (
-            getattr(data, "_mask", None)
-            if type(data) is not np.ndarray and np.ma.isMaskedArray(data)
-            else None
-        )
-        if hidden is not None and hidden.ndim:
-            mask = ~hidden if mask is None else ~hidden & np.asarray(mask, bool)
-        self.mask = mask
+        array, hidden = (data, None) if type(data) is np.ndarray else _split(data)
+        shape = self.shape = array.shape
+        if len(shape) < 2 and not pixels:
+            raise InputError(f"the data needs a row for each snapshot, but has shape {shape}")
+        self.single = len(shape) < 2 or (array.size == pixels > 0 and shape[0] != 1)
+        self.snapshots, self.pixels = (1, array.size) if self.single else (shape[0], math.prod(shape[1:]))
+        self.array = array = _readable(array).reshape(self.snapshots, self.pixels)
+        self.mask = None if mask is hidden is None else self._observed(data, mask, hidden)
+        size, (down, across) = array.itemsize, array.strides
+        self.result_type = FLOAT32 if size == 4 else FLOAT64
         self.handle = EnsembleHandle()
-        down, across = self.array.strides
         check(
             lib.gkl_ensemble_wrap(
-                self.array.ctypes.data,
+                address(array),
                 TYPES[array.dtype],
                 self.snapshots,
                 self.pixels,
-                down // array.itemsize,
-                across // array.itemsize,
-                None if mask is None else make_mask(mask, self.shape, self.pixels),
+                down // size,
+                across // size,
+                None if self.mask is None else make_mask(self.mask),
                 options,
                 byref(self.handle),
             )
         )
-        self.times: Array | None = None
+
+    def _observed(self, data: ArrayLike, mask: ArrayLike | None, hidden: Array | None) -> Array | None:
+        rows = None if mask is None else mask_rows(aligned(mask, data), self.shape, self.pixels)
+        if hidden is None:
+            return rows
+        unmasked = ~hidden.reshape(self.array.shape)
+        return unmasked if rows is None else unmasked & rows
+
+    def rebind(self, data: ArrayLike, mask: ArrayLike | None) -> None:
+        (array, hidden), old = _split(data), self.array
+        if array.shape != self.shape or (array := _readable(array).reshape(old.shape)).dtype != old.dtype:
+            raise InputError(f"the new data must be {old.dtype} of shape {self.shape}, like the old")
+        if any(array.strides[axis] != old.strides[axis] and old.shape[axis] > 1 for axis in (0, 1)):
+            raise InputError("the new data must have the old data's layout in memory")
+        self.array, self.mask = array, self._observed(data, mask, hidden)
+        flags = None if self.mask is None else np.ascontiguousarray(np.broadcast_to(self.mask, old.shape))
+        check(lib.gkl_ensemble_rebind(self.handle, address(array), address(flags)))
 
     def set_times(self, times: ArrayLike) -> None:
-        """Dates count in days."""
-        stamps = np.asarray(times)
-        if stamps.dtype.kind in "mM":
-            stamps = (stamps - np.zeros((), stamps.dtype)).astype("m8[us]") / np.timedelta64(1, "D")
-        self.times = vector(stamps, self.snapshots, "times")
+        self.times = vector(_days(np.asarray(times)), self.snapshots, "times")
         check(lib.gkl_ensemble_set_times(self.handle, address(self.times)))
 
-    def describe(self, variables: Sequence[Variable], weights: ArrayLike | None) -> None:
+    def set_weights(self, weights: ArrayLike | None, data: Any) -> None:
+        if is_cube(weights) and is_cube(data):
+            weights = aligned(weights, data[0])
         if weights is not None and np.size(weights) != self.pixels and len(self.shape) > 2:
             weights = np.broadcast_to(weights, self.shape[1:])
         flat = vector(weights, self.pixels, "weights")
         check(lib.gkl_ensemble_set_weights(self.handle, address(flat)))
+
+    def describe(self, variables: Sequence[Variable], note: str) -> None:
+        check(lib.gkl_ensemble_set_note(self.handle, c_string(note) or None))
         sizes = np.array([np.prod(variable.shape) for variable in variables], np.int64)
         check(lib.gkl_ensemble_set_variables(self.handle, len(sizes), address(sizes)))
         for index, variable in enumerate(variables):
@@ -164,11 +215,15 @@ class Ensemble:
                         self.handle, index, len(shape), address(shape), address(periodic)
                     )
                 )
+            elif variable.periodic is not None:
+                raise InputError("periodic needs a grid")
             lower, upper = variable.bounds
             lower, upper = -math.inf if lower is None else lower, math.inf if upper is None else upper
             check(lib.gkl_ensemble_set_bounds(self.handle, index, lower, upper))
             check(lib.gkl_ensemble_set_log(self.handle, index, bool(variable.log)))
 
     def whole(self) -> int | Shape:
-        """The shape of a variable that is the whole snapshot."""
-        return self.shape[1:] if 2 < len(self.shape) <= 4 else self.pixels
+        """The shape of a variable that is the whole snapshot. A grid has at most three axes."""
+        axes = self.shape[1:]
+        grid = axes if len(axes) <= 3 else tuple(size for size in axes if size > 1)
+        return grid if len(axes) > 1 and 0 < len(grid) <= 3 else self.pixels

@@ -8,8 +8,9 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ._data import TYPES, Array, Ensemble, address
+from ._data import TYPES, Array, Ensemble, Shape, address
 from ._library import FitHandle, check, lib
 
 if TYPE_CHECKING:
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 # Whole results are computed this many cells at a time, so that Ctrl-C is heard in between.
 _BATCH = 1 << 24
+
+# The method, noise and threads of `Basis.fit`.
+Settings = tuple[str | None, float | None, int | None]
 
 
 class Flag(IntEnum):
@@ -38,10 +42,13 @@ class Status(IntEnum):
 
 
 class _Cells:
-    """A result with the data's shape, computed when first used."""
+    """A result with the data's shape, computed when first used.
 
-    def __init__(self, doc: str) -> None:
-        self.__doc__ = doc
+    It is the `field` of gkl_fit_field(), or else the output of gkl_fit_fill() at `place`.
+    """
+
+    def __init__(self, doc: str, *, field: int | None = None, place: int = 0, dtype: Any = None) -> None:
+        self.__doc__, self._field, self._place, self._dtype = doc, field, place, dtype
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -49,9 +56,25 @@ class _Cells:
     def __get__(self, fit: Fit, owner: type | None = None) -> Array:
         if fit is None:
             return self
-        values = fit.__dict__[self._name] = fit._compute(
-            self._name, 0, fit._ensemble.snapshots, fit._ensemble.shape
-        )
+        with fit._lock:
+            values = fit.__dict__[self._name] = self.compute(
+                fit, 0, fit._ensemble.snapshots, fit._ensemble.shape
+            )
+        return values
+
+    def compute(self, fit: Fit, first: int, count: int, shape: Shape) -> Array:
+        """The caller holds the fit's lock."""
+        ensemble = fit._ensemble
+        values = np.empty(shape, self._dtype or ensemble.result_type)
+        kind, start, step = TYPES[ensemble.result_type], address(values) or 0, _BATCH // ensemble.pixels + 16
+        outputs: list[int | None] = [None, None, None]
+        for done in range(0, count, step):
+            part = min(step, count - done)
+            outputs[self._place] = start + done * ensemble.pixels * values.itemsize
+            if self._field is None:
+                check(lib.gkl_fit_fill(fit._handle, first + done, part, kind, *outputs))
+            else:
+                check(lib.gkl_fit_field(fit._handle, self._field, first + done, part, kind, outputs[0]))
         return values
 
 
@@ -71,19 +94,17 @@ class Fit:
     It borrows the data and computes each result when first asked, so leave the data unchanged until then.
     """
 
-    _FIELDS = ("reconstruction", "residual", "outlier_score")
-
-    def __init__(self, handle: FitHandle, basis: Basis, ensemble: Ensemble, settings: dict[str, Any]) -> None:
+    def __init__(self, handle: FitHandle, basis: Basis, ensemble: Ensemble, settings: Settings) -> None:
         self._handle, self._ensemble, self._settings = handle, ensemble, settings
         self._lock = threading.Lock()
         self.basis = basis
 
     filled = _Cells("The data with its gaps filled; NaN on land.")
-    error = _Cells("The standard error of each filled value; 0 where observed.")
-    flags = _Cells("A `Flag` for each cell.")
-    reconstruction = _Cells("The mean plus the modes, at every cell.")
-    residual = _Cells("Observation minus reconstruction; 0 in gaps.")
-    outlier_score = _Cells("The residual in its own standard deviations; 0 in gaps.")
+    error = _Cells("The standard error of each filled value; 0 where observed.", place=1)
+    flags = _Cells("A `Flag` for each cell.", place=2, dtype=np.uint8)
+    reconstruction = _Cells("The mean plus the modes, at every cell.", field=0)
+    residual = _Cells("Observation minus reconstruction; 0 in gaps.", field=1)
+    outlier_score = _Cells("The residual in its own standard deviations; 0 in gaps.", field=2)
 
     observed = _diagnostic(0, "Each snapshot's count of observations, pT.", np.int64)
     min_eigenvalue = _diagnostic(1, "The smallest eigenvalue of each snapshot's M.")
@@ -94,43 +115,35 @@ class Fit:
     advised_modes = _diagnostic(6, "pT/4, where least squares breaks down.")
     status = _diagnostic(7, "A `Status` for each snapshot.", np.int8)
 
-    def _compute(self, name: str, first: int, count: int, shape: tuple[int, ...]) -> Array:
-        ensemble = self._ensemble
-        values = np.empty(shape, np.uint8 if name == "flags" else ensemble.result_type)
-        kind, start, row = TYPES[ensemble.result_type], values.ctypes.data, ensemble.pixels * values.itemsize
-        step = max(_BATCH // max(ensemble.pixels, 1), 16)
-        with self._lock:
-            for done in range(0, count, step):
-                part, at = min(step, count - done), start + done * row
-                if name in self._FIELDS:
-                    check(
-                        lib.gkl_fit_field(
-                            self._handle, self._FIELDS.index(name), first + done, part, kind, at
-                        )
-                    )
-                else:
-                    outputs = (
-                        (at, None, None)
-                        if name == "filled"
-                        else (None, at, None)
-                        if name == "error"
-                        else (None, None, at)
-                    )
-                    check(lib.gkl_fit_fill(self._handle, first + done, part, kind, *outputs))
-        return values
-
     def read(self, name: str, start: int, stop: int) -> Array:
-        """`getattr(self, name)[start:stop]` for a result with the data's shape, without computing the rest."""
-        if not isinstance(Fit.__dict__.get(name), _Cells):
+        """`getattr(self, name)[start:stop]` for a result with the data's shape, computing no more."""
+        if not isinstance(cells := Fit.__dict__.get(name), _Cells):
             raise AttributeError(f"a fit has no result for each cell that is called {name!r}")
         rows, ensemble = range(self._ensemble.snapshots)[start:stop], self._ensemble
-        return self._compute(name, rows.start, len(rows), (len(rows), *ensemble.shape[not ensemble.single :]))
+        with self._lock:
+            return cells.compute(
+                self, rows.start, len(rows), (len(rows), *ensemble.shape[not ensemble.single :])
+            )
+
+    def update(self, data: ArrayLike, *, mask: ArrayLike | None = None) -> None:
+        """Fits other data of the same shape, type and layout, or the same array after it changed.
+
+        If the library refuses the values, the fit is left as one of empty snapshots.
+        """
+        with self._lock:
+            for name in [name for name in self.__dict__ if isinstance(Fit.__dict__.get(name), _Cells)]:
+                del self.__dict__[name]
+            try:
+                self._ensemble.rebind(data, mask)
+            finally:
+                check(lib.gkl_fit_update(self._handle))
 
     @property
     def coefficients(self) -> Array:
         """(S, N), or (N,) for a single snapshot."""
         values = np.empty((self._ensemble.snapshots, len(self.basis)))
-        check(lib.gkl_fit_coefficients(self._handle, 0, len(values), address(values)))
+        with self._lock:
+            check(lib.gkl_fit_coefficients(self._handle, 0, len(values), address(values)))
         return values[0] if self._ensemble.single else values
 
     def matrix(self, snapshot: int = 0) -> Array:
@@ -152,7 +165,8 @@ class Fit:
         )
 
     def __repr__(self) -> str:
-        return f"<gappykl.{type(self).__name__} of {self._ensemble.snapshots} snapshots in {len(self.basis)} modes>"
+        kind, snapshots = type(self).__name__, self._ensemble.snapshots
+        return f"<gappykl.{kind} of {snapshots} snapshots in {len(self.basis)} modes>"
 
 
 def _refit(
@@ -161,9 +175,10 @@ def _refit(
     data: Array,
     mask: Array | None,
     times: Array | None,
-    settings: dict[str, Any],
+    settings: Settings,
 ) -> Fit:
-    fit = basis.fit(data, mask=mask, times=times, **settings)
+    method, noise, threads = settings
+    fit = basis.fit(data, mask=mask, times=times, method=method, noise=noise, threads=threads)
     fit.__class__ = kind
     return fit
 

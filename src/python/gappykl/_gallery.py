@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ._basis import Basis
 from ._data import Array, address
-from ._library import GalleryHandle, InputError, check, lib, to_bytes
+from ._library import GalleryHandle, InputError, c_path, c_string, check, lib, to_bytes
 from ._options import Call, choice
 
 
@@ -117,13 +117,13 @@ class Gallery:
                 fresh = {
                     name: number for number, name in enumerate(new, int(self._numbers().max(initial=-1)) + 1)
                 }
-                if any("\0" in name for name in new):
-                    raise InputError("a label cannot hold a NUL character")
-                given = np.array([(known | fresh)[name] for name in given.tolist()])
+                known |= fresh
+                given = np.array([known[name] for name in given.tolist()])
+            texts = {name: c_string(name) for name in fresh}
             numbers = np.ascontiguousarray(np.broadcast_to(given, ensemble.snapshots), np.int64)
             check(lib.gkl_gallery_enroll(self._handle, ensemble.handle, address(numbers), options))
             for name, number in fresh.items():
-                check(lib.gkl_gallery_set_name(self._handle, number, name.encode(errors="surrogateescape")))
+                check(lib.gkl_gallery_set_name(self._handle, number, texts[name]))
                 self._names[number] = name
 
     def remove(self, label: int | str) -> None:
@@ -152,7 +152,7 @@ class Gallery:
         with self._lock, Call({"distance": distance, "threads": threads}, cells=np.size(data)) as options:
             ensemble = self.basis._wrap(data, mask, options)
             shape = (ensemble.snapshots, max(min(k, self._counts()[1]), 0))
-            found = (
+            found: tuple[Array, ...] = (
                 np.empty(shape, np.int64),
                 np.empty(shape),
                 np.empty(shape[0]),
@@ -195,12 +195,12 @@ class Gallery:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with self._lock:
-            check(lib.gkl_gallery_save(self._handle, os.fsencode(path)))
+            check(lib.gkl_gallery_save(self._handle, c_path(path)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Gallery:
         handle = GalleryHandle()
-        check(lib.gkl_gallery_load(os.fsencode(path), byref(handle)))
+        check(lib.gkl_gallery_load(c_path(path), byref(handle)))
         return cls._adopt(handle)
 
     def to_bytes(self) -> bytes:

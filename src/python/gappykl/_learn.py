@@ -3,17 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ctypes import byref
-from typing import Literal
+from ctypes import byref, c_int64
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._basis import Basis
-from ._data import Array, Ensemble, Shape, Variable, make_mask, read_mask
+from ._data import Array, Ensemble, Shape, Variable, make_mask, mask_rows, read_mask
 from ._fit import Result
-from ._library import BasisHandle, FitHandle, InputError, MaskHandle, check, lib
-from ._options import Call, Progress
+from ._labelled import aligned, names_of, times_of
+from ._library import BasisHandle, FitHandle, InputError, MaskHandle, OptionsHandle, check, lib
+from ._options import Call, Progress, make_options
+
+_JOBS = ("decompose", "fit", "learn")
+
+
+def _described(
+    data: ArrayLike,
+    options: OptionsHandle | None,
+    *,
+    mask: ArrayLike | None = None,
+    times: ArrayLike | Literal["auto"] | None = "auto",
+    grid: Shape | Literal["auto"] | None = "auto",
+    periodic: Sequence[bool] | None = None,
+    log: bool = False,
+    bounds: tuple[float | None, float | None] = (None, None),
+    variables: Sequence[Variable] | None = None,
+    weights: ArrayLike | None = None,
+    note: str = "",
+) -> Ensemble:
+    for name, value in (("times", times), ("grid", grid)):
+        if isinstance(value, str) and value != "auto":
+            raise InputError(f'{name} cannot be {value!r}: give its values, "auto" or None')
+    ensemble = Ensemble(data, mask, options)
+    if variables is None:
+        shape = (
+            ensemble.pixels
+            if grid is None
+            else ensemble.whole()
+            if isinstance(grid, str)
+            else tuple(np.ravel(grid).tolist())
+        )
+        variables = [Variable(shape, periodic, log, bounds)]
+    elif log or periodic is not None or tuple(bounds) != (None, None) or not isinstance(grid, str):
+        raise InputError("with variables, give grid, periodic, log and bounds in each Variable")
+    ensemble.describe(variables, note or names_of(data))
+    ensemble.set_weights(weights, data)
+    if isinstance(times, str) and (times := times_of(data)) is None:
+        times = np.arange(ensemble.snapshots)
+    if times is not None:
+        ensemble.set_times(times)
+    return ensemble
 
 
 def decompose(
@@ -25,6 +66,8 @@ def decompose(
     mask: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     log: bool = False,
+    variables: Sequence[Variable] | None = None,
+    note: str = "",
     seed: int | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -32,7 +75,7 @@ def decompose(
     """The principal components of snapshots, one in each row, whose only gaps are land.
 
     It keeps `modes` modes, or the fewest that explain the share `variance`, or all. `weights` are those of
-    the inner product, such as cell areas.
+    the inner product, such as cell areas. `note` is any text, which is saved with the basis.
     """
     settings = {
         "modes": modes,
@@ -43,9 +86,9 @@ def decompose(
     }
     handle = BasisHandle()
     with Call(settings, progress, np.size(data)) as options:
-        ensemble = Ensemble(data, mask, options)
-        if log or weights is not None or len(ensemble.shape) > 2:
-            ensemble.describe([Variable(ensemble.whole(), log=log)], weights)
+        ensemble = _described(
+            data, options, mask=mask, times=None, log=log, variables=variables, weights=weights, note=note
+        )
         check(lib.gkl_decompose(ensemble.handle, options, byref(handle)))
     return Basis._adopt(handle)
 
@@ -58,13 +101,14 @@ def learn(
     iterations: int | None = None,
     tolerance: float | None = None,
     mask: ArrayLike | None = None,
-    times: ArrayLike | Literal["rows"] | None = "rows",
+    times: ArrayLike | Literal["auto"] | None = "auto",
     grid: Shape | Literal["auto"] | None = "auto",
     periodic: Sequence[bool] | None = None,
     log: bool = False,
     bounds: tuple[float | None, float | None] = (None, None),
     variables: Sequence[Variable] | None = None,
     weights: ArrayLike | None = None,
+    note: str = "",
     scaling: str | None = None,
     refine: bool = True,
     polish: bool = True,
@@ -77,8 +121,10 @@ def learn(
     """Learns a basis from snapshots with gaps, one in each row, and fills them.
 
     Gaps are NaN, masked, or false in `mask`. The default method needs no settings; `method="paper"` is the
-    iteration of Everson and Sirovich. The rows' order serves as `times`, and the axes after the first as the
-    `grid`, where validation finds that they help. `grid`, `periodic`, `log` and `bounds` describe one
+    iteration of Everson and Sirovich. The rows' dates, or else their order, serve as `times`, and the axes
+    after the first as the `grid`, where validation finds that they help.
+
+    `grid`, `periodic`, `log` and `bounds` describe one
     variable; `variables` describes several. `validation` is true at the observations to validate on.
     `progress` is True, or a function of the fraction done that may return False to stop early.
     """
@@ -94,41 +140,52 @@ def learn(
         "seed": seed,
         "threads": threads,
     }
-    if variables is not None and (log or periodic is not None or bounds != (None, None) or grid != "auto"):
-        raise InputError("with variables, give grid, periodic, log and bounds in each Variable")
     basis, fit = BasisHandle(), FitHandle()
     with Call(settings, progress) as options:
-        ensemble = Ensemble(data, mask, options)
-        shape = (
-            ensemble.pixels if grid is None else ensemble.whole() if isinstance(grid, str) else tuple(grid)
+        ensemble = _described(
+            data,
+            options,
+            mask=mask,
+            times=times,
+            grid=grid,
+            periodic=periodic,
+            log=log,
+            bounds=bounds,
+            variables=variables,
+            weights=weights,
+            note=note,
         )
-        ensemble.describe(variables or [Variable(shape, periodic, log, bounds)], weights)
-        if times is not None:
-            ensemble.set_times(np.arange(ensemble.snapshots) if isinstance(times, str) else times)
         if validation is not None:
-            check(
-                lib.gkl_options_set_validation(
-                    options, make_mask(validation, ensemble.shape, ensemble.pixels)
-                )
-            )
+            points = mask_rows(aligned(validation, data), ensemble.shape, ensemble.pixels)
+            check(lib.gkl_options_set_validation(options, make_mask(points)))
         check(lib.gkl_learn(ensemble.handle, options, byref(basis), byref(fit)))
-    refit = {"method": "least_squares" if method == "paper" else None, "threads": threads}
+    refit = ("least_squares" if method == "paper" else None, None, threads)
     result = Result(fit, Basis._adopt(basis), ensemble, refit)
     result._read_history()
     return result
 
 
-def validation_points(
-    data: ArrayLike,
-    *,
-    mask: ArrayLike | None = None,
-    variables: Sequence[Variable] | None = None,
-    seed: int | None = None,
-) -> Array:
-    """True at the observations that `learn` hides to validate, given the same arguments."""
+def validation_points(data: ArrayLike, *, seed: int | None = None, **description: Any) -> Array:
+    """True at the observations that `learn` hides to validate, given the same mask, times, grid and so on."""
     points = MaskHandle()
     with Call({"seed": seed}) as options:
-        ensemble = Ensemble(data, mask, options)
-        ensemble.describe(variables or [Variable(ensemble.whole())], None)
+        ensemble = _described(data, options, **description)
         check(lib.gkl_validation_points(ensemble.handle, options, byref(points)))
     return read_mask(points, ensemble.shape)
+
+
+def peak_memory(
+    job: str,
+    snapshots: int,
+    pixels: int,
+    *,
+    modes: int | None = None,
+    method: str | None = None,
+    threads: int | None = None,
+) -> int:
+    """An estimate, from above, of the bytes that the library holds to "decompose", "fit" or "learn"."""
+    if job not in _JOBS:
+        raise InputError(f"{job!r} is not one of {', '.join(_JOBS)}")
+    size, options = c_int64(), make_options({"modes": modes, "method": method, "threads": threads})
+    check(lib.gkl_peak_memory(_JOBS.index(job), snapshots, pixels, options, byref(size)))
+    return size.value

@@ -19,6 +19,7 @@ _CODES = {
     "d": ctypes.c_double,
 }
 _PROTOTYPES = {
+    "status_name": "i",
     "options_create": "p",
     "options_set_int": "pil",
     "options_set_real": "pid",
@@ -30,6 +31,9 @@ _PROTOTYPES = {
     "mask_squares": "lllddlp",
     "mask_read": "pllp",
     "ensemble_wrap": "pillllppp",
+    "ensemble_copy": "pillllppp",
+    "ensemble_create": "ilp",
+    "ensemble_append": "ppp",
     "ensemble_rebind": "ppp",
     "ensemble_set_weights": "pp",
     "ensemble_set_times": "pp",
@@ -37,12 +41,15 @@ _PROTOTYPES = {
     "ensemble_set_grid": "pllpp",
     "ensemble_set_log": "pli",
     "ensemble_set_bounds": "pldd",
+    "ensemble_set_note": "ps",
+    "ensemble_set_share": "pllppp",
     "ensemble_counts": "ppppp",
     "decompose": "ppp",
     "basis_create": "llppppdp",
     "basis_value": "pip",
     "basis_read": "pip",
     "basis_variable": "plppppp",
+    "basis_note": "pp",
     "basis_project": "pppp",
     "basis_reconstruct": "pplpip",
     "basis_commonality": "pplp",
@@ -61,6 +68,7 @@ _PROTOTYPES = {
     "fit_outcome": "pppp",
     "fit_history": "ppp",
     "validation_points": "ppp",
+    "peak_memory": "illpp",
     "gallery_create": "pp",
     "gallery_enroll": "pppp",
     "gallery_remove": "pl",
@@ -118,7 +126,7 @@ def _load() -> ctypes.CDLL:
     for name in _HANDLES:
         function = getattr(library, f"gkl_{name}_free")
         function.argtypes, function.restype = [ctypes.c_void_p], None
-    for name in ("last_error", "version", "instruction_set"):
+    for name in ("last_error", "status_name", "version", "instruction_set"):
         getattr(library, f"gkl_{name}").restype = ctypes.c_char_p
     library.gkl_option_count.restype = ctypes.c_int64
     return library
@@ -167,6 +175,16 @@ class GalleryHandle(Handle):
 
 class SensorsHandle(Handle):
     free = lib.gkl_sensors_free
+
+
+def c_string(text: str) -> bytes:
+    if "\0" in text:
+        raise InputError(f"{text!r} holds a NUL character")
+    return text.encode(errors="surrogateescape")
+
+
+def c_path(path: str | os.PathLike[str]) -> bytes:
+    return c_string(os.fsdecode(path))
 
 
 def to_bytes(function: Any, handle: ctypes.c_void_p) -> bytes:

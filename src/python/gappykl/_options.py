@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import operator
 import signal
 import sys
@@ -12,12 +13,14 @@ from dataclasses import dataclass
 from types import FrameType, TracebackType
 from typing import Any
 
+import numpy as np
+
 from ._library import PROGRESS, InputError, OptionsHandle, check, lib
 
 Progress = Callable[[float], object] | bool | None
 
 # Below this many cells a call is over before a key can be pressed.
-_BRIEF = 50_000
+BRIEF = 50_000
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,12 @@ def make_options(settings: Mapping[str, Any]) -> OptionsHandle:
     return handle
 
 
+@functools.lru_cache(typed=True)
+def fit_options(method: str | None, noise: float | None, threads: int | None) -> OptionsHandle:
+    """Shared among calls, so never changed."""
+    return make_options({"solver": method, "noise": noise, "threads": threads})
+
+
 def _show(fraction: float) -> None:
     print(f"\rgappykl: {fraction:4.0%}", end="\n" if fraction >= 1 else "", file=sys.stderr, flush=True)
 
@@ -84,7 +93,7 @@ class Call:
         self, settings: Mapping[str, Any], progress: Progress = None, cells: float = float("inf")
     ) -> None:
         self._progress = _show if progress is True else progress or None
-        self._watched = self._progress is not None or cells > _BRIEF
+        self._watched = self._progress is not None or cells > BRIEF
         self._options = (
             make_options(settings) if self._watched or any(v is not None for v in settings.values()) else None
         )
@@ -100,7 +109,7 @@ class Call:
                 answer = self._progress(fraction)
             except BaseException as error:
                 self._raised = error
-        return -1 if self._raised is not None else int(answer is False)
+        return -1 if self._raised is not None else int(answer is False or answer is np.False_)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         try:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._basis import Basis
-from ._data import Array, address, indices
+from ._data import Array, address, doubles, indices
 from ._library import InputError, SensorsHandle, check, lib
-from ._options import make_options
+from ._options import fit_options
 
 
 class Sensors:
@@ -25,12 +25,10 @@ class Sensors:
         noise: float | None = None,
         threads: int | None = None,
     ) -> None:
-        self.basis, self.positions, self._settings = basis, indices(positions), (method, noise, threads)
+        self.basis, self._settings = basis, (method, noise, threads)
+        self.positions = indices(positions, basis.pixels, "positions")
         self.positions.flags.writeable = False
-        self._options, self._handle = (
-            make_options({"solver": method, "noise": noise, "threads": threads}),
-            SensorsHandle(),
-        )
+        self._options, self._handle = fit_options(method, noise, threads), SensorsHandle()
         check(
             lib.gkl_sensors_create(
                 basis._handle,
@@ -42,7 +40,7 @@ class Sensors:
         )
 
     def _apply(self, readings: ArrayLike, filled: bool) -> Array:
-        given = np.ascontiguousarray(readings, np.float64)
+        given = doubles(readings)
         if given.shape[-1] != len(self.positions):
             raise InputError(f"{given.shape[-1]} readings were given for {len(self.positions)} sensors")
         values = np.empty((*given.shape[:-1], self.basis.pixels if filled else len(self.basis)))
