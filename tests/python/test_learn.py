@@ -1,0 +1,161 @@
+"""Learning from gaps, on data without neighbours."""
+
+import numpy as np
+import pytest
+from samples import assert_close, coverage, low_rank, marred, mean_fill, rmse
+
+import gappykl
+from gappykl import Flag, Variable
+
+TRUTH = low_rank(90, 60, 4, noise=0.3)
+GAPPY = marred(TRUTH, 0.3)
+
+
+@pytest.mark.parametrize("shape", [(25, 80), (80, 25)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_papers_iteration(shape, weighted):
+    gappy = marred(low_rank(*shape, 3, noise=0.2), 0.25)
+    root = np.linspace(0.5, 2, shape[1]) if weighted else np.ones(shape[1])
+    result = gappykl.learn(gappy, method="paper", modes=3, iterations=6, tolerance=0, weights=root**2)
+    repaired = mean_fill(gappy) * root
+    for spectrum in [None, *result.spectra]:  # the start, from the mean fill, is not counted as a pass
+        mean = repaired.mean(axis=0)
+        _, values, rows = np.linalg.svd(repaired - mean, full_matrices=False)
+        if spectrum is not None:
+            assert_close(spectrum[:3], values[:3] ** 2 / shape[0])
+        for row, seen in zip(repaired, ~np.isnan(gappy), strict=True):
+            row[~seen] = (mean + np.linalg.lstsq(rows[:3, seen].T, (row - mean)[seen])[0] @ rows[:3])[~seen]
+    assert (result.iterations, result.stop) == (6, "cap")
+    assert_close(result.filled, repaired / root)
+
+
+@pytest.mark.parametrize("shape", [(60, 400), (400, 60), (40, 30)])
+def test_noise_free_data_converges(shape):
+    truth = low_rank(*shape, 3)
+    assert_close(gappykl.learn(marred(truth, 0.4)).filled, truth, 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(60, 400), (400, 60)])
+def test_the_basis_estimates_that_of_unmarred_data(shape):
+    truth = low_rank(*shape, 4, noise=0.3)
+    gappy, weights = marred(truth, 0.5), np.linspace(1, 5, shape[1])
+    result, whole = gappykl.learn(gappy, weights=weights), gappykl.decompose(truth, 4, weights=weights)
+    modes = result.basis.modes
+    assert_close(modes * weights @ modes.T, np.eye(len(modes)))
+    np.testing.assert_allclose(result.basis.eigenvalues[:4], whole.eigenvalues, rtol=0.05)
+    assert result.basis.commonality(whole, 4) > 3.97
+    assert result.expected_error == pytest.approx(rmse(result.filled, truth, gappy), rel=0.15)
+    assert 0.85 < coverage(result, truth, gappy) < 0.95
+
+
+@pytest.mark.parametrize(("noise", "modes"), [(0, None), (0.5, 8)])
+def test_small_tables_never_lose_to_a_mean_fill(noise, modes):
+    for seed in range(100):
+        truth = low_rank(40, 15, 2, noise, seed)
+        gappy = marred(truth, 0.6, seed + 1000)
+        filled = gappykl.fill(gappy, modes=modes)
+        assert rmse(filled, truth, gappy) <= 1.1 * rmse(mean_fill(gappy), truth, gappy), seed
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-150, 0), (1e150, 0), (1, 1e8), (-3, 7)])
+@pytest.mark.parametrize("settings", [{}, {"method": "paper", "modes": 4}, {"grid": (6, 10)}])
+def test_units_and_offsets_change_nothing_else(unit, offset, settings):
+    plain, moved = gappykl.learn(GAPPY, **settings), gappykl.learn(GAPPY * unit + offset, **settings)
+    assert_close((moved.filled - offset) / unit, plain.filled, 1e-6)
+    assert_close(moved.error / abs(unit), plain.error, 1e-5)
+
+
+def test_single_precision_with_an_offset():
+    filled = gappykl.fill((GAPPY + 1e4).astype(np.float32))
+    assert filled.dtype == np.float32
+    assert_close(filled - 1e4, gappykl.fill(GAPPY), 1e-3)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"scaling": "pixel"}, {"variables": [Variable(20), Variable(20), Variable(20)]}]
+)
+def test_columns_in_different_units(settings):
+    units = np.repeat([1e-6, 1, 1e9], 20)
+    result = gappykl.learn(GAPPY * units, **settings)
+    assert rmse(result.filled / units, TRUTH, GAPPY) < 1.1 * rmse(gappykl.fill(GAPPY), TRUTH, GAPPY)
+    assert 0.85 < coverage(result, TRUTH * units, GAPPY) < 0.95
+
+
+def test_logarithms():
+    plain, logged = gappykl.learn(GAPPY / 9), gappykl.learn(np.exp(GAPPY / 9), log=True)
+    assert_close(np.log(logged.filled), plain.filled, 1e-6)
+    assert 0.85 < coverage(logged, np.exp(TRUTH / 9), GAPPY) < 0.95
+    with pytest.raises(gappykl.InputError, match="logarithm"):
+        gappykl.learn(GAPPY, log=True)
+
+
+def test_bounds_limit_the_fill_alone():
+    result = gappykl.learn(GAPPY, bounds=(-1, 2))
+    for fit in (result, result.basis.fit(GAPPY)):
+        assert np.array_equal(fit.filled, np.where(np.isnan(GAPPY), fit.filled.clip(-1, 2), GAPPY))
+
+
+@pytest.mark.parametrize("value", [0, 0.1, 1e8, 1e-150])
+def test_constant_data(value):
+    result = gappykl.learn(GAPPY * 0 + value)
+    np.testing.assert_allclose(result.filled, value, rtol=1e-14)
+    assert len(result.basis) == 0 and np.isfinite(result.error).all()
+
+
+@pytest.mark.parametrize("scaling", ["auto", "common", "pixel"])
+def test_constant_columns(scaling):
+    gappy = GAPPY.copy()
+    gappy[:, :3] = gappy[:, :3] * 0 + [0, 0.1, 1e6]
+    filled = gappykl.fill(gappy, scaling=scaling)
+    np.testing.assert_allclose(filled[:, :3] - [0, 0.1, 1e6], 0, atol=1e-6)
+    assert rmse(filled[:, 3:], TRUTH[:, 3:], GAPPY[:, 3:]) < 0.4
+
+
+def test_flags():
+    gappy = GAPPY.copy()
+    gappy[7] = gappy[:, 9] = np.nan
+    result = gappykl.learn(gappy)
+    expected = np.where(np.isnan(gappy), Flag.FILLED, Flag.OBSERVED)
+    expected[7], expected[:, 9] = Flag.WEAK, Flag.UNFILLABLE
+    assert np.array_equal(result.flags, expected)
+    assert np.array_equal(np.isfinite(result.filled + result.error), expected != Flag.UNFILLABLE)
+
+
+def test_a_mask_in_disconnected_blocks():
+    gappy = GAPPY.copy()
+    gappy[:45, 30:] = gappy[45:, :30] = np.nan
+    result = gappykl.learn(gappy)
+    assert (result.flags[:45, 30:] == Flag.WEAK).all() and (result.flags[:45, :30] != Flag.WEAK).all()
+    assert rmse(result.filled, TRUTH, gappy) < 1.1 * rmse(mean_fill(gappy), TRUTH, gappy)
+    assert coverage(result, TRUTH, gappy) > 0.8
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 2), (3, 200), (200, 2)])
+def test_tiny_shapes(shape):
+    gappy = low_rank(*shape, 1, noise=0.1)
+    gappy.flat[1::3] = np.nan
+    result = gappykl.learn(gappy)
+    assert np.array_equal(np.isfinite(result.filled + result.error).all(axis=0), ~np.isnan(gappy).all(axis=0))
+
+
+def test_validation_points():
+    points = gappykl.validation_points(GAPPY, seed=3)
+    assert points.any() and not np.isnan(GAPPY[points]).any()
+    assert_close(gappykl.fill(GAPPY, validation=points, seed=3), gappykl.fill(GAPPY, seed=3))
+    own = gappykl.random_mask(*GAPPY.shape, 0.1)
+    spoilt = GAPPY + own * np.random.default_rng(5).normal(size=own.shape) * 2
+    assert gappykl.learn(spoilt, validation=own).expected_error == pytest.approx(2, rel=0.15)
+
+
+def test_outliers_stand_out():
+    gappy = GAPPY.copy()
+    spikes = np.flatnonzero(~np.isnan(gappy))[::500]
+    gappy.flat[spikes] -= 4
+    assert set(np.argsort(gappykl.learn(gappy).outlier_score, axis=None)[: len(spikes)]) == set(spikes)
+
+
+def test_seeds_and_threads():
+    gappy = marred(low_rank(60, 1500, 4, noise=0.3), 0.4)
+    first, again, alone = (gappykl.fill(gappy, seed=8, threads=threads) for threads in (2, 2, 1))
+    assert np.array_equal(first, again)
+    assert_close(alone, first, 1e-8)
