@@ -43,7 +43,7 @@ enum { PEOPLE = 40, PICTURES = 10, FACE_ROWS = 112, FACE_COLUMNS = 92, FACE = FA
 static inline void read_faces(const char *folder, uint8_t (*faces)[FACE])
 {
     for (int j = 0; j < PEOPLE * PICTURES; j++) {
-        char path[4096];
+        char path[8192];
         snprintf(path, sizeof path, "%s/s%d/%d.pgm", folder, j / PICTURES + 1, j % PICTURES + 1);
         FILE *file = fopen(path, "rb"); /* the pixels are the end of the file */
         if (!file || fseek(file, -FACE, SEEK_END) != 0 || fread(faces[j], 1, FACE, file) != FACE ||

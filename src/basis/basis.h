@@ -20,10 +20,21 @@ typedef struct {
 
 /* One for each variable. Made of doubles alone, and saved as such. */
 typedef struct {
-    double level;          /* the mean's average over the variable */
-    double expected_error; /* in the variable's units */
-    gk_blend_t timed, lone;
+    double level;            /* the mean's average over the variable */
+    double expected_error;   /* in the variable's units */
+    gk_blend_t blends[2][2]; /* for a snapshot that it was learnt from or a new one; with neighbours in time
+                                or lone */
 } gk_refinement_t;
+
+/* Whether any of the blends uses the grid or, without `grid`, time. */
+static inline bool gk_uses(const gk_refinement_t *refinement, bool grid)
+{
+    double uses = 0;
+    for (int j = 0; j < 4; j++)
+        uses +=
+            grid ? refinement->blends[j / 2][j % 2].uses_grid : refinement->blends[j / 2][j % 2].uses_time;
+    return uses != 0;
+}
 
 /* Arrays over pixels cover this process's share, and are zero on land. A fit minimises
  *     sum over observed i of precision_i (x_i - mean_i - modes_i . a)^2
@@ -56,6 +67,7 @@ struct gkl_basis {
     int64_t *blocks; /* each pixel's block of a disconnected mask, or NULL */
     int64_t block_count;
     gk_refinement_t *refinements; /* NULL unless validated */
+    double *familiar; /* with refinements, the rising fingerprints of the snapshots that it was learnt from */
     double time_step, time_reach; /* typical and largest distance from a snapshot to its nearest */
     struct gkl_basis *filler;     /* if set, the validated basis that fills gaps in this one's stead */
 };

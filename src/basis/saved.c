@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { HAS_WEIGHTS = 1, HAS_EIGENVALUES = 2, HAS_SPREAD = 4, HAS_REFINEMENTS = 8, ALL_PARTS = 15 };
-enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 416 };
+enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 830 };
 
 _Static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
                "a change needs a new format version");
@@ -57,6 +57,7 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
         {&b->spread, 1, pixels, 0, parts & HAS_SPREAD},
         {&b->blocks, 1, pixels, 0, b->block_count > 0},
         {&b->refinements, variables, REFINEMENT_WORDS, 0, parts & HAS_REFINEMENTS},
+        {&b->familiar, 1, b->snapshots, 0, parts & HAS_REFINEMENTS},
     };
     for (size_t j = 0; j < sizeof arrays / sizeof *arrays; j++) {
         void *rows = NULL;
@@ -92,7 +93,7 @@ static bool makes_sense(const gkl_basis_t *b)
         all_from(b->weights, pixels, DBL_TRUE_MIN) && all_from(b->deviations, modes, DBL_TRUE_MIN) &&
         all_from(b->spread, pixels, 0) &&
         all_from((const double *)b->refinements, b->layout.count * REFINEMENT_WORDS, any) &&
-        (!b->refinements || (b->unit > 0 && b->spread)) &&
+        (!b->refinements || (b->unit > 0 && b->spread && b->deviations)) &&
         (pixels % 64 == 0 || b->sea[pixels / 64] >> pixels % 64 == 0) &&
         (pixels < b->total_pixels || gk_count_common(b->sea, b->sea, gk_words(pixels)) == b->sea_count);
     for (int64_t i = 0; i < pixels; i++)

@@ -42,14 +42,6 @@ gkl_status_t gk_layout_check_index(const gk_layout_t *layout, int64_t variable)
     return GKL_OK;
 }
 
-bool gk_layout_has_grid(const gk_layout_t *layout)
-{
-    bool found = false;
-    for (int64_t v = 0; v < layout->count; v++)
-        found = found || layout->variables[v].dimensions > 0;
-    return found;
-}
-
 uint8_t *gk_layout_logs(const gk_layout_t *layout, int64_t first_pixel, int64_t pixels, gk_arena_t *arena)
 {
     uint8_t *logs = NULL;

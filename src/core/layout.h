@@ -35,8 +35,6 @@ gkl_status_t gk_variable_check(const gk_variable_t *variable);
 
 gkl_status_t gk_layout_check_index(const gk_layout_t *layout, int64_t variable);
 
-bool gk_layout_has_grid(const gk_layout_t *layout);
-
 /* A byte for each local pixel, nonzero under a logarithm; NULL if no variable has one. */
 uint8_t *gk_layout_logs(const gk_layout_t *layout, int64_t first_pixel, int64_t pixels, gk_arena_t *arena);
 

@@ -48,6 +48,13 @@ static inline double gk_dot(const double *a, const double *b, int64_t count)
     return sum;
 }
 
+/* Orders doubles for qsort() and bsearch(). */
+static inline int gk_rising(const void *first, const void *second)
+{
+    const double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 /* Refuses negative sizes, and a block whose cells or reach cannot be addressed. */
 gkl_status_t gk_check_block(int64_t snapshots, int64_t pixels, int64_t snapshot_stride, int64_t pixel_stride);
 

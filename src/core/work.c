@@ -129,7 +129,9 @@ static gkl_status_t hire(gk_work_t *work, int team)
         return GK_NO_MEMORY();
     work->team = members;
     for (; work->team_size < team; work->team_size++)
-        members[work->team_size].work = (gk_work_t){.kernels = work->kernels, .wanted_threads = 1};
+        members[work->team_size].work = (gk_work_t){.kernels = work->kernels,
+                                                    .seam = {work->seam.first_pixel, work->seam.total_pixels},
+                                                    .wanted_threads = 1};
     return GKL_OK;
 }
 

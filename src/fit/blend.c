@@ -1,5 +1,10 @@
 /* Applying what validation found. */
+#include "core/random.h"
 #include "fit/refiner.h"
+#include "fit/uncertainty.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 typedef struct {
     int64_t count;
@@ -20,12 +25,11 @@ static gkl_status_t list_targets(gk_work_t *work, const uint64_t *wanted, gk_spa
     return GKL_OK;
 }
 
-static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, const uint64_t *wanted,
-                                   bool with_variances)
+static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool is_new,
+                                   const uint64_t *wanted, bool with_variances)
 {
     const gkl_basis_t *basis = r->fit->basis;
-    const gk_refinement_t *refinement = basis->refinements + variable;
-    const gk_blend_t *blend = r->timed ? &refinement->timed : &refinement->lone;
+    const gk_blend_t *blend = &basis->refinements[variable].blends[is_new][!r->timed];
     const gk_span_t span =
         gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
     targets_t t;
@@ -57,12 +61,67 @@ static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t var
     return GKL_OK;
 }
 
+double gk_fingerprint(const gk_work_t *work, const gk_view_t *view, int64_t snapshot)
+{
+    const uint64_t *mask = gk_bits_row(view->mask, snapshot);
+    const int64_t step = (work->seam.total_pixels / 256) | 1, first = work->seam.first_pixel;
+    double fingerprint = (double)gk_count_common(mask, mask, view->mask.stride);
+    for (int64_t i = gk_blocks(first, step) * step - first; i < view->pixels; i += step) {
+        const union {
+            double real;
+            uint64_t bits;
+        } value = {gk_bit(mask, i) ? gk_view_raw(view, snapshot, i) : 0.5};
+        fingerprint +=
+            (double)(int64_t)(gk_mix(value.bits + (uint64_t)(first + i)) >> 22); /* sums stay exact */
+    }
+    return fingerprint;
+}
+
+gkl_status_t gk_reached_blocks(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, double *reached)
+{
+    const gkl_basis_t *basis = fit->basis;
+    gk_zero(reached, basis->block_count);
+    for (int64_t i = 0; i < basis->pixels; i++)
+        if (gk_bit(gk_bits_row(fit->view.mask, snapshot), i) && gk_bit(basis->sea, i))
+            reached[basis->blocks[i]] = 1;
+    return gk_max_all(work, reached, basis->block_count);
+}
+
+/* Whatever the modes say across blocks is an accident, so those cells get the mean and its whole variance. */
+static gkl_status_t forget_other_blocks(gk_work_t *work, gk_refiner_t *r, const uint64_t *wanted)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const double unit = gk_variance_unit(r->fit);
+    double *reached = GK_NEW(&work->arena, double, basis->block_count);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_reached_blocks(work, r->fit, r->snapshot, reached));
+    for (int64_t i = 0; i < basis->pixels; i++) {
+        if (!gk_bit(wanted, i) || reached[basis->blocks[i]] > 0)
+            continue;
+        r->fill[i] = basis->mean[i];
+        r->variances[i] = basis->spread[i] / unit * (basis->spread[i] / unit);
+        for (int64_t k = 0; k < basis->modes.columns; k++) {
+            const double part = gk_row(basis->modes, i)[k] * basis->deviations[k] / unit;
+            r->variances[i] += part * part;
+        }
+    }
+    return GKL_OK;
+}
+
 gkl_status_t gk_refiner_blend(gk_work_t *work, gk_refiner_t *r, const uint64_t *wanted, bool with_variances)
 {
+    const gkl_basis_t *basis = r->fit->basis;
     const int64_t mark = work->arena.used;
-    for (int64_t v = 0; v < r->fit->basis->layout.count; v++) {
-        GK_TRY(blend_variable(work, r, v, wanted, with_variances));
+    double fingerprint = gk_fingerprint(work, &r->fit->view, r->snapshot);
+    GK_TRY(gk_sum_all(work, &fingerprint, 1));
+    const bool is_new =
+        !bsearch(&fingerprint, basis->familiar, (size_t)basis->snapshots, sizeof(double), gk_rising);
+    for (int64_t v = 0; v < basis->layout.count; v++) {
+        GK_TRY(blend_variable(work, r, v, is_new, wanted, with_variances));
         gk_arena_release(&work->arena, mark);
     }
+    if (basis->blocks && r->fit->observed[r->snapshot] > 0)
+        GK_TRY(forget_other_blocks(work, r, wanted));
+    gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

@@ -182,17 +182,6 @@ static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t task)
     return GKL_OK;
 }
 
-/* Marks the blocks of a disconnected mask that the snapshot has observations in. */
-static gkl_status_t find_reached(gk_work_t *work, const gkl_fit_t *fit, const uint64_t *mask, double *reached)
-{
-    const gkl_basis_t *basis = fit->basis;
-    gk_zero(reached, basis->block_count);
-    for (int64_t i = 0; i < basis->pixels; i++)
-        if (gk_bit(mask, i) && gk_bit(basis->sea, i))
-            reached[basis->blocks[i]] = 1;
-    return gk_max_all(work, reached, basis->block_count);
-}
-
 static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t task)
 {
     const reading_t *reading = context;
@@ -205,7 +194,7 @@ static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t task)
         const uint64_t *mask = gk_bits_row(fit->view.mask, s);
         uint8_t *flags = reading->flags + (s - reading->first) * basis->pixels;
         if (basis->blocks)
-            GK_TRY(find_reached(local, fit, mask, reached));
+            GK_TRY(gk_reached_blocks(local, fit, s, reached));
         memset(flags, GKL_FLAG_OBSERVED, (size_t)basis->pixels);
         const uint8_t filled = fit->health[s] == GK_SINGULAR ? GKL_FLAG_WEAK : GKL_FLAG_FILLED;
         for (int64_t w = 0; w < gk_words(basis->pixels); w++) {

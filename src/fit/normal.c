@@ -20,7 +20,7 @@ static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uin
     GK_TRY(gk_arena_check(&work->arena));
     double *turned = turn.values ? rows + stride * (HELD + 64) : rows;
     int64_t picked[HELD + 64];
-    gk_zero(square.values, n * stride);
+    gk_zero(square.values, n * square.stride);
     for (int64_t w = 0, held = 0; w < words; w++) {
         for (uint64_t bits = (gaps ? ~mask[w] : mask[w]) & design.sea[w]; bits; held++) {
             const int64_t i = 64 * w + gk_pop_bit(&bits);
@@ -33,7 +33,7 @@ static gkl_status_t gathered_gram(gk_work_t *work, gk_design_t design, const uin
             work->kernels->product(
                 &(gk_product_t){held, n, n, rows, stride, 1, turn.values, stride, turned, stride, GK_SET});
         work->kernels->product(&(gk_product_t){n, n, held, turned, 1, stride, turned, stride, square.values,
-                                               stride, GK_ADD_LOWER});
+                                               square.stride, GK_ADD_LOWER});
         held = 0;
     }
     gk_arena_release(&work->arena, mark);
@@ -98,7 +98,7 @@ bool gk_is_sound(const gkl_basis_t *basis, const double *inverse, bool shrunk)
     double magnification = 0;
     for (int64_t k = 0; k < basis->modes.columns; k++)
         magnification += inverse[gk_diagonal(k)] * basis->reach[k];
-    return magnification < (shrunk ? 1e8 : 1e6);
+    return magnification < (shrunk ? 1e8 : 2e5);
 }
 
 static void add_ridge(const double *ridge, gk_matrix_t directions, gk_matrix_t square)
@@ -145,8 +145,8 @@ gkl_status_t gk_stable_factor(gk_work_t *work, gk_design_t design, const uint64_
     }
     /* The customary cut of singular values, or the rounding of the modes themselves if that is larger. */
     const double floor = fmax(values[0] * pow(DBL_EPSILON * fmax(observed, (double)modes), 2),
-                              typical * observed / (double)design.sea_count * pow(8 * DBL_EPSILON, 2));
-    *stable = (gk_stable_t){directions, values, 0};
+                              typical * observed / (double)design.sea_count * pow(design.accuracy, 2));
+    *stable = (gk_stable_t){directions, values, 0, ridge};
     while (stable->rank < modes && values[stable->rank] > floor)
         stable->rank++;
     return GKL_OK;
@@ -159,34 +159,67 @@ void gk_stable_back(const gk_stable_t *stable, gk_matrix_t back)
             gk_row(back, k)[j] = gk_row(stable->directions, j)[k] / stable->values[k];
 }
 
+/* Adds f along the directions, for what the `amounts` along them leave of the data. */
+static gkl_status_t project_residual(gk_work_t *work, gk_design_t design, const gk_stable_t *stable,
+                                     const gk_view_t *view, gk_matrix_t amounts, gk_matrix_t products)
+{
+    const int64_t n = design.modes.columns, stride = design.modes.stride, mark = work->arena.used;
+    const gk_matrix_t turned = gk_matrix(&work->arena, GK_PANEL, n);
+    double *x = gk_tile_room(work, view), fitted[GK_PANEL];
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t panel = 0; panel < gk_panels(view); panel++) {
+        const gk_tile_t top = gk_tile(view, panel);
+        const uint64_t *mask = view->mask.words + top.first_pixel / 64;
+        if (gk_count_common(mask, mask, gk_words(top.pixels)) == 0)
+            continue;
+        GK_TRY(gk_transform(work, top.pixels, gk_rows_from(design.modes, top.first_pixel), stable->directions,
+                            turned));
+        for (int64_t number = panel; number < gk_tiles(view); number += gk_panels(view)) {
+            const gk_tile_t t = gk_tile(view, number);
+            GK_TRY(gk_view_load(work, view, t, x, GK_TILE_STRIDE));
+            for (int64_t s = 0; s < t.snapshots; s++) {
+                double *row = x + s * GK_TILE_STRIDE;
+                work->kernels->dots(t.pixels, turned.values, stride, gk_row(amounts, t.first_snapshot + s), 0,
+                                    fitted);
+                for (int64_t j = 0; j < t.pixels; j++)
+                    row[j] = gk_bit(mask, j) ? (row[j] - fitted[j]) * design.weights[t.first_pixel + j] : 0;
+            }
+            work->kernels->product(&(gk_product_t){t.snapshots, n, t.pixels, x, GK_TILE_STRIDE, 1,
+                                                   turned.values, stride, gk_row(products, t.first_snapshot),
+                                                   stride, GK_ADD});
+        }
+    }
+    gk_arena_release(&work->arena, mark);
+    return gk_sum_all(work, products.values, view->snapshots * stride);
+}
+
+/* A weak direction holds a rounding error's worth of the strong ones, which equation 14 magnifies by the
+ * square of the condition number. Solving again for the residual takes that out. */
 gkl_status_t gk_stable_solve(gk_work_t *work, gk_design_t design, const gk_stable_t *stable, gk_view_t view,
                              gk_matrix_t coefficients)
 {
-    const gk_matrix_t modes = design.modes;
-    const int64_t n = modes.columns, stride = modes.stride, mark = work->arena.used;
-    const gk_matrix_t turned = gk_matrix(&work->arena, GK_PANEL, n), back = gk_matrix(&work->arena, n, n);
-    double *x = gk_tile_room(work, &view);
+    const int64_t n = design.modes.columns, mark = work->arena.used;
+    const gk_matrix_t amounts = gk_matrix(&work->arena, view.snapshots, n),
+                      products = gk_matrix(&work->arena, view.snapshots, n);
+    const gk_matrix_t back = gk_matrix(&work->arena, n, n);
     GK_TRY(gk_arena_check(&work->arena));
-    view.gain = design.weights;
-    gk_zero(coefficients.values, view.snapshots * stride);
-    for (int64_t panel = 0; panel < gk_panels(&view); panel++) {
-        const gk_tile_t top = gk_tile(&view, panel);
-        const uint64_t *mask = view.mask.words + top.first_pixel / 64;
-        if (gk_count_common(mask, mask, gk_words(top.pixels)) == 0)
-            continue;
-        GK_TRY(
-            gk_transform(work, top.pixels, gk_rows_from(modes, top.first_pixel), stable->directions, turned));
-        for (int64_t number = panel; number < gk_tiles(&view); number += gk_panels(&view)) {
-            const gk_tile_t t = gk_tile(&view, number);
-            GK_TRY(gk_view_load(work, &view, t, x, GK_TILE_STRIDE));
-            work->kernels->product(&(gk_product_t){t.snapshots, n, t.pixels, x, GK_TILE_STRIDE, 1,
-                                                   turned.values, stride,
-                                                   gk_row(coefficients, t.first_snapshot), stride, GK_ADD});
+    work->kernels->transpose(n, n, stable->directions.values, back.stride, back.values, back.stride);
+    gk_zero(coefficients.values, view.snapshots * coefficients.stride);
+    const double condition = stable->rank > 0 ? stable->values[0] / stable->values[stable->rank - 1] : 1;
+    for (int round = 0; round < 1 + (condition > 1e4) + (condition > 1e12) + 2 * (condition > 1e20);
+         round++) {
+        gk_zero(products.values, view.snapshots * products.stride);
+        GK_TRY(project_residual(work, design, stable, &view, amounts, products));
+        for (int64_t s = 0; s < view.snapshots; s++) {
+            for (int64_t k = 0; k < stable->rank; k++) {
+                double pull = 0;
+                for (int64_t j = 0; stable->ridge && j < n; j++)
+                    pull += gk_row(back, k)[j] * stable->ridge[j] * gk_row(coefficients, s)[j];
+                gk_row(amounts, s)[k] += (gk_row(products, s)[k] - pull) / stable->values[k];
+            }
         }
+        GK_TRY(gk_transform(work, view.snapshots, amounts, back, coefficients));
     }
-    GK_TRY(gk_sum_all(work, coefficients.values, view.snapshots * stride));
-    gk_stable_back(stable, back);
-    GK_TRY(gk_transform(work, view.snapshots, coefficients, back, coefficients));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

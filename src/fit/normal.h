@@ -11,11 +11,13 @@ typedef struct {
     gk_matrix_t modes;
     const double *weights;
     const double *whole, *reach; /* as in a basis; may be NULL */
+    double accuracy;             /* of the modes, relative to their size */
 } gk_design_t;
 
 static inline gk_design_t gk_design(const gkl_basis_t *b)
 {
-    return (gk_design_t){b->pixels, b->sea_count, b->sea, b->modes, b->precision, b->whole, b->reach};
+    return (gk_design_t){b->pixels,    b->sea_count, b->sea,   b->modes,
+                         b->precision, b->whole,     b->reach, b->snapshots > 0 ? 1e-11 : 2e-15};
 }
 
 /* Writes the packed M of `count` masks, summed over processes. */
@@ -30,6 +32,7 @@ typedef struct {
     gk_matrix_t directions; /* one in each column */
     double *values;         /* falling */
     int64_t rank;
+    const double *ridge;
 } gk_stable_t;
 
 /* `ridge` may be NULL. Unless `scales` is NULL, V is orthogonal after its rows are divided by them, which

@@ -34,8 +34,7 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
     for (int64_t v = 0; v < basis->layout.count; v++) {
         const gk_variable_t *variable = basis->layout.variables + v;
         const gk_refinement_t *refinement = basis->refinements + v;
-        if (variable->dimensions > 0 &&
-            (everything || refinement->timed.uses_grid || refinement->lone.uses_grid))
+        if (variable->dimensions > 0 && (everything || gk_uses(refinement, true)))
             GK_TRY(gk_pyramid(work, variable, gk_variable_span(variable, basis->first_pixel, pixels),
                               r->pyramids + v));
     }

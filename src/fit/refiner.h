@@ -65,6 +65,13 @@ static inline float gk_class_of(const gk_refiner_t *refiner, int64_t variable, c
     return refiner->seen[variable] == 0 ? GK_KNOTS : position < GK_KNOTS - 1 ? position : GK_KNOTS - 1;
 }
 
+/* A number that tells a snapshot from others by its count of observations and a sample of them, once it
+ * is summed over the processes. */
+double gk_fingerprint(const gk_work_t *work, const gk_view_t *view, int64_t snapshot);
+
+/* Marks the blocks of a disconnected mask that the snapshot has observations in. Collective. */
+gkl_status_t gk_reached_blocks(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, double *reached);
+
 /* Applies the basis's blends to the snapshot at the pixels of `wanted`: corrects `fill`, and scales
  * `variances` if they were asked for. Collective. */
 gkl_status_t gk_refiner_blend(gk_work_t *work, gk_refiner_t *refiner, const uint64_t *wanted,

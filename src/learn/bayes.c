@@ -46,13 +46,14 @@ static int64_t widened(int64_t k, const gk_bayes_t *from, const gk_bayes_t *to)
     return k < from->modes ? k : to->modes;
 }
 
-static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s, int64_t old, int64_t seed)
+static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s, int64_t old, int64_t seed,
+                           int64_t rank)
 {
     const int64_t known = from ? from->modes : 0, n = model->modes + 1;
     double *z = gk_row(model->coefficients, s), *moments = model->moments + s * gk_packed(n);
     for (int64_t k = 0; k < model->modes; k++)
         z[k] = k < known ? gk_row(from->coefficients, old)[k]
-                         : sqrt(12) * (gk_uniform(seed, GK_DRAW_START, s, k) - 0.5);
+                         : sqrt(12) * (gk_uniform(seed, GK_DRAW_START, rank, k) - 0.5);
     z[model->modes] = 1;
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = 0; j <= i; j++)
@@ -95,7 +96,7 @@ gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, co
                 gk_row(from->turn_coefficients, i)[j];
     /* Snapshots that are left at zero add nothing to the first pass's loadings. */
     for (int64_t s = 0; s < snapshots; s += step)
-        start_snapshot(model, from, s, s / step, seed);
+        start_snapshot(model, from, s, s / step, seed, set->ranks[s * set->snapshot_step]);
     return GKL_OK;
 }
 

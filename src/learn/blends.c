@@ -299,7 +299,7 @@ static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const gram
 }
 
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
-                           bool has_times, gk_refinement_t *refinement)
+                           bool has_times, gk_blend_t blends[2], double *expected_error)
 {
     const int64_t mark = work->arena.used, size = sizeof(grams_t) / sizeof(double);
     grams_t *grams = GK_NEW(&work->arena, grams_t, 1);
@@ -315,11 +315,10 @@ gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable
             count += grams->of[c][fold].at[COUNT][COUNT];
     recipe_t recipes[2];
     choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, scratch);
-    GK_TRY(
-        finish_blend(work, &s, grams, recipes[0], scratch, &refinement->timed, &refinement->expected_error));
-    refinement->lone = refinement->timed;
+    GK_TRY(finish_blend(work, &s, grams, recipes[0], scratch, blends, expected_error));
+    blends[1] = blends[0];
     if (recipes[0].uses_time)
-        GK_TRY(finish_blend(work, &s, grams, recipes[1], scratch, &refinement->lone, &unused));
+        GK_TRY(finish_blend(work, &s, grams, recipes[1], scratch, blends + 1, &unused));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

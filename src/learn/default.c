@@ -56,6 +56,12 @@ static bool is_sampled(const learner_t *learner)
     return learner->sample.snapshot_step > 1 || learner->sample.pixel_share < 1;
 }
 
+/* In the units that the candidate is fitted in. */
+static double error_of(const learner_t *learner, const candidate_t *c)
+{
+    return c->errors.means[c->scales == learner->frame.own];
+}
+
 static double strength(const gk_bayes_t *model, int64_t mode)
 {
     return model->prior_variance[mode] + model->prior_mean[mode] * model->prior_mean[mode];
@@ -88,7 +94,7 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
         GK_TRY(gk_bayes_pass(work, &c->set, pass >= gk_min(warm_up, learner->cap - 1), model));
         GK_TRY(gk_bayes_errors(work, &learner->frame, &c->set, model, &c->errors));
         GK_TRY(gk_stop_wanted(work, &learner->cancelled));
-        error = sqrt(c->errors.means[0] + exact);
+        error = sqrt(error_of(learner, c) + exact);
         volume = 0; /* grows by log 2 as a mode that was lost in the noise doubles */
         for (int64_t k = 0; k < model->modes; k++)
             volume +=
@@ -161,14 +167,13 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     const int64_t room =
         gk_max(gk_min(c->set.view.snapshots - 1, (int64_t)c->set.total_pixels - !learner->modes), 0);
     const int64_t most = gk_min(learner->modes ? learner->modes : MOST_MODES, room);
-    const double price =
-        learner->refine && gk_layout_has_grid(&learner->frame.ensemble->layout) ? 1e-3 : 3e-4;
+    const double price = learner->refine && learner->frame.smooth ? 1e-3 : 3e-4;
     GK_TRY(train(work, learner, first_modes(&c->set, most), NULL, c));
     while (c->model.modes < most && (learner->modes || (all_modes_used(c) && !learner->cancelled))) {
         candidate_t larger = *c;
         const int64_t modes = doubled(c->model.modes, most);
         GK_TRY(train(work, learner, modes, &c->model, &larger));
-        const double before = c->errors.means[0], after = larger.errors.means[0];
+        const double before = error_of(learner, c), after = error_of(learner, &larger);
         const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
         const double cost = price * (double)(modes + 1);
         /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
@@ -182,72 +187,24 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     return GKL_OK;
 }
 
-/* Without a grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
+/* Off a smooth grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
  * that is preferred unless one scale for all is better beyond doubt. */
 static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scaling_t scaling,
                                  candidate_t *best)
 {
     const gk_frame_t *frame = &learner->frame;
-    const bool race = scaling == GKL_SCALING_AUTO && !gk_layout_has_grid(&frame->ensemble->layout);
+    const bool race = scaling == GKL_SCALING_AUTO && !frame->smooth;
     *best = (candidate_t){.scales = scaling == GKL_SCALING_PIXEL ? frame->own : frame->common};
     learner->progress_to = race ? 0.2 : 0.4;
     GK_TRY(grow(work, learner, best));
     learner->progress_to = 0.4;
-    if (!race || learner->cancelled || best->errors.means[1] < 1e6 * exact)
+    if (!race || learner->cancelled || best->errors.means[1] < 1e-5)
         return GKL_OK;
     candidate_t rival = {.scales = frame->own};
     GK_TRY(grow(work, learner, &rival));
     if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
         gk_significance(&best->errors, &rival.errors, best->model.snapshots) < 2)
         *best = rival;
-    return GKL_OK;
-}
-
-/* What validation found. */
-typedef struct {
-    gk_refinement_t *refinements;
-    double time_step, time_reach;
-} verdict_t;
-
-static gkl_status_t measure_times(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t *basis)
-{
-    const gk_view_t *view = &ensemble->view;
-    gk_timeline_t timeline = gk_timeline(&work->arena, ensemble->times, view->snapshots);
-    double *observed = GK_NEW(&work->arena, double, view->snapshots);
-    GK_TRY(gk_arena_check(&work->arena));
-    for (int64_t s = 0; s < view->snapshots; s++)
-        observed[s] = (double)gk_count_common(gk_bits_row(view->mask, s), ensemble->sea, view->mask.stride);
-    GK_TRY(gk_sum_all(work, observed, view->snapshots));
-    gk_timeline_sort(&timeline, observed);
-    return gk_timeline_measure(work, &timeline, &basis->time_step, &basis->time_reach);
-}
-
-/* Fills the hidden observations as a caller's gaps would be filled. `trial` is left for the caller to free.
- */
-static gkl_status_t validate(gk_work_t *work, const learner_t *learner, const candidate_t *c,
-                             gk_learnt_t *trial, verdict_t *verdict)
-{
-    const gkl_ensemble_t *ensemble = learner->frame.ensemble;
-    const int64_t mark = work->arena.used;
-    GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &trial->basis));
-    gkl_basis_t *basis = trial->basis;
-    basis->refinements = verdict->refinements;
-    for (int64_t v = 0; v < ensemble->layout.count; v++)
-        verdict->refinements[v].level = learner->frame.levels[v];
-    if (learner->refine && ensemble->times)
-        GK_TRY(measure_times(work, ensemble, basis));
-    GK_TRY(gk_fit(work, basis, ensemble, (gk_fitting_t){.noise = -1, .mask = learner->visible}, &trial->fit));
-    gk_points_t points;
-    GK_TRY(gk_collect_points(work, trial->fit, learner->refine, learner->sample.seed, &points));
-    for (int64_t v = 0; v < ensemble->layout.count; v++) {
-        gk_refinement_t *refinement = verdict->refinements + v;
-        GK_TRY(gk_fit_blends(work, points, v, learner->refine && ensemble->layout.variables[v].dimensions > 0,
-                             basis->time_step > 0, refinement));
-        refinement->expected_error *= refinement->expected_error > 0 ? basis->unit : 1;
-        if (refinement->timed.uses_time)
-            *verdict = (verdict_t){verdict->refinements, basis->time_step, basis->time_reach};
-    }
-    gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }
 
@@ -265,28 +222,23 @@ static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c)
                : converge(work, learner, c, 0, learner->sample.snapshot_step > 1 ? 2 : 1, NULL);
 }
 
-static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, const verdict_t *verdict,
-                           gk_learnt_t *learnt)
+static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, gk_learnt_t *learnt)
 {
     gk_history_t *history = &learnt->history;
     history->changes = GK_NEW(&work->arena, double, learner->cap);
     history->spectra = GK_NEW(&work->arena, double, learner->cap * c->model.modes);
     GK_TRY(gk_arena_check(&work->arena));
-    learner->progress_to = 0.8;
+    learner->progress_to = 0.75;
     GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
     GK_TRY(converge(work, learner, c, 0, is_sampled(learner) ? 1 : 2, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
-    gkl_basis_t *basis = learnt->basis;
+    const gkl_basis_t *basis = learnt->basis;
     history->width = basis->modes.columns;
     for (int64_t pass = 0; pass < history->passes; pass++)
         for (int64_t k = 0; k < history->width; k++)
             history->spectra[pass * history->width + k] =
                 history->spectra[pass * c->model.modes + k] * basis->unit * basis->unit;
-    basis->refinements = GK_CLONE(&basis->memory, gk_refinement_t, verdict->refinements, basis->layout.count);
-    basis->time_step = verdict->time_step;
-    basis->time_reach = verdict->time_reach;
-    GK_TRY(gk_arena_check(&basis->memory));
-    return gk_find_blocks(work, learner->frame.ensemble, basis);
+    return gk_find_blocks(work, learner->frame.ensemble, learnt->basis);
 }
 
 gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
@@ -309,15 +261,15 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
     if (is_sampled(&learner))
         GK_TRY(widen(work, &learner, &chosen));
 
-    verdict_t verdict = {0};
-    if (!learner.cancelled) {
-        gk_learnt_t trial = {0};
-        verdict.refinements = GK_ZEROS(&work->arena, gk_refinement_t, ensemble->layout.count);
-        GK_TRY(gk_arena_check(&work->arena));
-        GK_TRY(gk_step(work, 0.65));
-        const gkl_status_t status = validate(work, &learner, &chosen, &trial, &verdict);
-        gk_learnt_clear(&trial);
-        GK_TRY(status);
-    }
-    return finish(work, &learner, &chosen, &verdict, learnt);
+    if (learner.cancelled)
+        return finish(work, &learner, &chosen, learnt);
+    gk_verdict_t verdict = {&learner.frame, &chosen.set,         &chosen.model,      learner.modes > 0,
+                            learner.refine, learner.sample.seed, .refinements = NULL};
+    GK_TRY(gk_step(work, 0.65));
+    GK_TRY(gk_validate(work, learner.visible, &verdict));
+    GK_TRY(finish(work, &learner, &chosen, learnt));
+    GK_TRY(gk_step(work, 0.85));
+    if (gk_option(options, GKL_OPTION_POLISH) && !learner.cancelled)
+        GK_TRY(gk_validate_as_new(work, &verdict));
+    return gk_give_verdict(work, &verdict, learnt->basis);
 }

@@ -24,8 +24,9 @@ typedef struct {
 
 typedef struct {
     const gkl_ensemble_t *ensemble;
-    gk_bits_t observed, visible;
+    gk_bits_t observed, visible; /* the donors are always the ensemble's snapshots */
     int64_t snapshots, pixels, seed, round;
+    double wanted; /* the share of the observations to hide */
     ticket_t *order;
     double *counts; /* for each snapshot: observations, how many are visible, and how many each donor would
                        hide */
@@ -38,7 +39,8 @@ enum { OBSERVED, VISIBLE, BY_DONOR, COUNTS = BY_DONOR + DONORS };
 static int by_key(const void *first, const void *second)
 {
     const ticket_t *a = first, *b = second;
-    return (a->key > b->key) - (a->key < b->key);
+    return a->key != b->key ? (a->key < b->key ? -1 : 1)
+                            : (a->snapshot > b->snapshot) - (a->snapshot < b->snapshot);
 }
 
 static int64_t donor_of(const choice_t *c, int64_t snapshot, int64_t candidate)
@@ -59,8 +61,8 @@ static gkl_status_t count_snapshots(gk_work_t *local, void *context, int64_t tas
         counts[VISIBLE] = (double)gk_count_common(visible, visible, words);
         for (int64_t d = 0; d < DONORS; d++)
             counts[BY_DONOR + d] =
-                counts[VISIBLE] -
-                (double)gk_count_common(visible, gk_bits_row(c->observed, donor_of(c, s, d)), words);
+                counts[VISIBLE] - (double)gk_count_common(
+                                      visible, gk_bits_row(c->ensemble->view.mask, donor_of(c, s, d)), words);
     }
     return GKL_OK;
 }
@@ -90,7 +92,7 @@ static void wear_gaps(const choice_t *c, int64_t snapshot, int64_t donor, double
     for (int64_t w = 0; w < c->visible.stride; w++) {
         const uint64_t window = gk_within(visible, w, start, start + length) |
                                 gk_within(visible, w, start - total, start - total + length);
-        visible[w] &= ~window | gk_bits_row(c->observed, donor)[w];
+        visible[w] &= ~window | gk_bits_row(c->ensemble->view.mask, donor)[w];
     }
 }
 
@@ -103,7 +105,7 @@ static void borrow(choice_t *c)
     for (const ticket_t *ticket = c->order; ticket < c->order + c->snapshots; ticket++) {
         const double *counts = c->counts + ticket->snapshot * COUNTS;
         const double room = counts[VISIBLE] - (1 - (used % 2 ? most : most_covered)) * counts[OBSERVED];
-        if (c->hidden >= wanted_share * c->total && used >= gk_min(c->filled / 2, ENOUGH_SNAPSHOTS))
+        if (c->hidden >= c->wanted * c->total && used >= gk_min(c->filled / 2, ENOUGH_SNAPSHOTS))
             return;
         int64_t best = -1;
         for (int64_t d = 0;
@@ -153,28 +155,43 @@ static gkl_status_t choose(gk_work_t *work, choice_t *c)
         GK_TRY(count(work, c));
         borrow(c);
     }
-    const bool too_few = c->hidden < least_share * c->total;
-    for (int64_t j = 0; too_few && j < gk_min(gk_blocks(2 * c->snapshots, 3),
-                                              gk_max(256, 100000 / c->ensemble->seam.total_pixels));
-         j++)
-        for (int64_t v = 0; v < layout->count; v++)
-            generate_gaps(c, c->order[j].snapshot, layout->variables + v);
-    /* Empty snapshots are filled from their neighbours in time alone, so some must be validated that way. */
+    int64_t generated = c->hidden >= least_share * c->total ? 0
+                        : c->wanted > wanted_share          ? c->filled
+                                                            : gk_blocks(2 * c->filled, 3);
+    generated = gk_min(generated, gk_max(256, 100000 / c->ensemble->seam.total_pixels));
+    for (const ticket_t *ticket = c->order; generated > 0; ticket++) {
+        const bool filled = c->counts[ticket->snapshot * COUNTS + OBSERVED] > 0;
+        for (int64_t v = 0; filled && v < layout->count; v++)
+            generate_gaps(c, ticket->snapshot, layout->variables + v);
+        generated -= filled;
+    }
+    return GKL_OK;
+}
+
+/* Empty snapshots are filled from their neighbours in time alone, so some must be validated that way. */
+static void empty_some(const choice_t *c)
+{
     int64_t emptied = c->filled < c->snapshots ? gk_min(c->filled / 8, MOST_EMPTIED) : 0;
     for (const ticket_t *ticket = c->order + c->snapshots - 1; emptied > 0; ticket--) {
         emptied -= c->counts[ticket->snapshot * COUNTS + OBSERVED] > 0;
         memset(gk_bits_row(c->visible, ticket->snapshot), 0, (size_t)c->visible.stride * sizeof(uint64_t));
     }
-    return GKL_OK;
+}
+
+/* The pixels that any of the rows names, from the arena. */
+static uint64_t *union_of(gk_arena_t *arena, gk_bits_t bits, int64_t rows)
+{
+    uint64_t *seen = GK_ZEROS(arena, uint64_t, bits.stride);
+    for (int64_t s = 0; seen && s < rows; s++)
+        for (int64_t w = 0; w < bits.stride; w++)
+            seen[w] |= gk_bits_row(bits, s)[w];
+    return seen;
 }
 
 static gkl_status_t keep_every_pixel(gk_work_t *work, const choice_t *c)
 {
-    uint64_t *seen = GK_ZEROS(&work->arena, uint64_t, c->visible.stride);
+    const uint64_t *seen = union_of(&work->arena, c->visible, c->snapshots);
     GK_TRY(gk_arena_check(&work->arena));
-    for (int64_t s = 0; s < c->snapshots; s++)
-        for (int64_t w = 0; w < c->visible.stride; w++)
-            seen[w] |= gk_bits_row(c->visible, s)[w];
     for (int64_t s = 0; s < c->snapshots; s++)
         for (int64_t w = 0; w < c->visible.stride; w++)
             gk_bits_row(c->visible, s)[w] |= gk_bits_row(c->observed, s)[w] & ~seen[w];
@@ -190,8 +207,13 @@ gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
         (gk_bits_t){GK_CLONE(&work->arena, uint64_t, view->mask.words, view->snapshots * words), words};
     GK_TRY(gk_arena_check(&work->arena));
     const int64_t mark = work->arena.used;
-    choice_t c = {ensemble,        view->mask,   *visible,
-                  view->snapshots, view->pixels, .seed = gk_option(options, GKL_OPTION_SEED)};
+    choice_t c = {ensemble,
+                  view->mask,
+                  *visible,
+                  view->snapshots,
+                  view->pixels,
+                  .seed = gk_option(options, GKL_OPTION_SEED),
+                  .wanted = wanted_share};
     if (options && options->validation) {
         gk_bits_t points;
         GK_TRY(gk_mask_spread(options->validation, "mask of validation points", view->snapshots, view->pixels,
@@ -201,9 +223,53 @@ gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
                 gk_bits_row(*visible, s)[w] &= ~gk_bits_row(points, s)[w];
     } else {
         GK_TRY(choose(work, &c));
+        empty_some(&c);
     }
     GK_TRY(keep_every_pixel(work, &c));
+    double lost = (double)gk_count_common(visible->words, visible->words, view->snapshots * words) -
+                  (double)ensemble->observed;
+    GK_TRY(gk_sum_all(work, &lost, 1));
+    if (lost == 0 && options && options->validation)
+        return GK_FAIL(GKL_ERROR_DATA,
+                       "the validation points must name some of the observations, and leave each pixel one");
     gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+int64_t gk_run_rounds(int64_t snapshots)
+{
+    return snapshots < 6 ? 0 : snapshots < 24 ? 3 : snapshots < 60 ? 2 : 1;
+}
+
+gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t seed, int64_t round,
+                              gk_runs_t *runs)
+{
+    gk_arena_t *arena = &work->arena;
+    const gk_view_t *view = &ensemble->view;
+    const int64_t words = view->mask.stride, snapshots = view->snapshots;
+    const int64_t length =
+        gk_min(gk_max(snapshots / 12, 1), gk_max(ENOUGH_SNAPSHOTS / 2, 20000 / ensemble->seam.total_pixels));
+    *runs = (gk_runs_t){{GK_CLONE(arena, uint64_t, view->mask.words, snapshots * words), words},
+                        {GK_ZEROS(arena, uint64_t, snapshots * words), words},
+                        {GK_NEW(arena, uint64_t, snapshots * words), words}};
+    const int64_t mark = arena->used, inward = round * snapshots / 6;
+    ticket_t *order = GK_NEW(arena, ticket_t, snapshots);
+    GK_TRY(gk_arena_check(arena));
+    for (int64_t s = 0; s < snapshots; s++)
+        order[s] = (ticket_t){ensemble->times ? ensemble->times[s] : 0, s};
+    qsort(order, (size_t)snapshots, sizeof *order, by_key);
+    for (int64_t j = 0; j < 2 * length; j++) {
+        const int64_t s = order[j < length ? inward + j : snapshots - 1 - inward - (j - length)].snapshot;
+        memcpy(gk_bits_row(runs->known, s), gk_bits_row(view->mask, s), (size_t)words * sizeof(uint64_t));
+        memset(gk_bits_row(runs->others, s), 0, (size_t)words * sizeof(uint64_t));
+    }
+    const uint64_t *seen = union_of(arena, runs->others, snapshots);
+    GK_TRY(gk_arena_check(arena));
+    for (int64_t w = 0; w < snapshots * words; w++)
+        runs->visible.words[w] = runs->known.words[w] &= seen[w % words];
+    GK_TRY(choose(work, &(choice_t){ensemble, runs->known, runs->visible, snapshots, view->pixels,
+                                    seed + 1 + round, .wanted = 1}));
+    gk_arena_release(arena, mark);
     return GKL_OK;
 }
 

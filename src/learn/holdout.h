@@ -8,4 +8,18 @@
 gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                          gk_bits_t *visible);
 
+/* Runs of snapshots that stand in for new ones. */
+typedef struct {
+    gk_bits_t others; /* the ensemble's mask without them */
+    gk_bits_t known,
+        visible; /* their observations at pixels that the others see; those, less borrowed gaps */
+} gk_runs_t;
+
+/* How many rounds it takes to hold out enough snapshots; 0 if there are too few to spare any. */
+int64_t gk_run_rounds(int64_t snapshots);
+
+/* Makes, in the arena, the masks of one round. Its runs lie at the ends of the series, or move inward. */
+gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t seed, int64_t round,
+                              gk_runs_t *runs);
+
 #endif

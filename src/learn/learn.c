@@ -15,8 +15,10 @@ static gkl_status_t polish(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_l
     const gkl_basis_t *basis = learnt->basis;
     bool refined = false;
     for (int64_t v = 0; basis->refinements && v < basis->layout.count; v++)
-        refined = refined || basis->refinements[v].timed.uses_grid || basis->refinements[v].timed.uses_time;
-    if (!refined || basis->modes.columns == 0 || learnt->history.stop == GKL_STOP_CANCELLED)
+        refined = refined ||
+                  basis->refinements[v].blends[0]->uses_grid + basis->refinements[v].blends[0]->uses_time > 0;
+    const bool near_exact = basis->noise < 1e-2 * basis->unit; /* the modes then have nothing to gain */
+    if (!refined || near_exact || basis->modes.columns == 0 || learnt->history.stop == GKL_STOP_CANCELLED)
         return GKL_OK;
     gk_learnt_t rough = *learnt;
     learnt->basis = NULL;

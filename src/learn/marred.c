@@ -4,6 +4,47 @@
 #include "core/random.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+/* A grid may be only an order of storage: mesh nodes, or a table's columns. */
+static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk_variable_t *variable,
+                              gk_span_t span, bool *smooth)
+{
+    enum { SNAPSHOTS = 16 };
+    gk_view_t view = frame->view;
+    const int64_t mark = work->arena.used;
+    double *anomalies = GK_NEW(&work->arena, double, view.pixels), near[GK_AXES][2] = {0}, far[2] = {0};
+    GK_TRY(gk_arena_check(&work->arena));
+    view.mean = frame->moments.mean;
+    for (int64_t s = 0; s < view.snapshots && variable->dimensions > 0;
+         s += gk_blocks(view.snapshots, SNAPSHOTS)) {
+        const uint64_t *mask = gk_bits_row(view.mask, s);
+        double sums[3] = {0};
+        for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
+            gk_view_load_word(&view, s, 64 * w, mask[w], anomalies + 64 * w);
+            for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
+                const int64_t i = 64 * w + gk_pop_bit(&bits);
+                const double value = anomalies[i] /= frame->moments.unit;
+                gk_add(sums, (double[]){1, value, value * value}, 3);
+                for (int64_t axis = variable->dimensions - 1, step = 1; axis >= 0;
+                     step *= variable->shape[axis--])
+                    if (i - step >= span.begin && gk_bit(mask, i - step))
+                        gk_add(
+                            near[axis],
+                            (double[]){1, (value - anomalies[i - step]) * (value - anomalies[i - step]) / 2},
+                            2);
+            }
+        }
+        GK_TRY(gk_sum_all(work, sums, 3));
+        gk_add(far, (double[]){sums[0], sums[2] - sums[1] * sums[1] / fmax(sums[0], 1)}, 2);
+    }
+    GK_TRY(gk_sum_all(work, (double *)near, sizeof near / sizeof(double)));
+    *smooth = false;
+    for (int axis = 0; axis < GK_AXES; axis++)
+        *smooth = *smooth || near[axis][1] * far[0] < 0.85 * far[1] * near[axis][0];
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
 
 static gkl_status_t measure_variable(gk_work_t *work, gk_frame_t *frame, int64_t v)
 {
@@ -26,13 +67,58 @@ static gkl_status_t measure_variable(gk_work_t *work, gk_frame_t *frame, int64_t
     const double level = frame->levels[v] = sum.means / fmax(sum.sea, 1) * m->unit;
     double contrast = 0;
     for (int64_t i = span.begin; i < span.end; i++) {
-        const bool seen = m->counts[i] > 0 && deviation > 0;
+        const bool constant =
+            m->scatter[i] == 0 && m->counts[i] >= fmin(12, fmax(4, (double)frame->view.snapshots / 2));
+        const bool seen = m->counts[i] > 0 && deviation > 0 && !constant;
         frame->common[i] = seen ? deviation : 0;
         frame->own[i] = m->scatter[i] > 0 ? m->unit * sqrt(m->scatter[i] / (m->counts[i] - 1)) : 0;
         contrast += seen ? pow((m->mean[i] - level) / deviation, 2) / sum.sea : 0;
     }
     GK_TRY(gk_sum_all(work, &contrast, 1));
-    frame->contrast[v] = variable->dimensions > 0 ? contrast + 0.01 : 0;
+    bool smooth = false;
+    GK_TRY(is_smooth(work, frame, variable, span, &smooth));
+    frame->contrast[v] = smooth ? contrast + 0.01 : 0;
+    frame->smooth = frame->smooth || smooth;
+    return GKL_OK;
+}
+
+typedef struct {
+    double count;
+    float energy; /* rounded, so that the order does not hang on the last bits */
+    int64_t snapshot;
+} content_t;
+
+static int by_content(const void *first, const void *second)
+{
+    const content_t *a = first, *b = second;
+    if (a->count != b->count || a->energy != b->energy)
+        return (a->count != b->count ? a->count < b->count : a->energy < b->energy) ? -1 : 1;
+    return (a->snapshot > b->snapshot) - (a->snapshot < b->snapshot);
+}
+
+static gkl_status_t rank_snapshots(gk_work_t *work, gk_frame_t *frame)
+{
+    gk_view_t view = frame->view;
+    const int64_t mark = work->arena.used;
+    const gk_matrix_t sums = gk_matrix(&work->arena, view.snapshots, 0);
+    content_t *contents = GK_NEW(&work->arena, content_t, view.snapshots);
+    double *gain = GK_NEW(&work->arena, double, view.pixels);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t i = 0; i < view.pixels; i++)
+        gain[i] = frame->own[i] > 0 ? 1 / frame->own[i] : 0;
+    view.mean = frame->moments.mean;
+    view.gain = gain;
+    GK_TRY(gk_project_with_squares(work, &view, (gk_matrix_t){gain, 0, 0}, sums));
+    for (int64_t s = 0; s < view.snapshots; s++)
+        gk_row(sums, s)[1] =
+            (double)gk_count_common(gk_bits_row(view.mask, s), frame->ensemble->sea, view.mask.stride);
+    GK_TRY(gk_sum_all(work, sums.values, view.snapshots * sums.stride));
+    for (int64_t s = 0; s < view.snapshots; s++)
+        contents[s] = (content_t){gk_row(sums, s)[1], (float)gk_row(sums, s)[0], s};
+    qsort(contents, (size_t)view.snapshots, sizeof *contents, by_content);
+    for (int64_t rank = 0; rank < view.snapshots; rank++)
+        frame->ranks[contents[rank].snapshot] = rank;
+    gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }
 
@@ -43,6 +129,7 @@ gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_
     *frame = (gk_frame_t){ensemble,
                           *view,
                           .common = GK_NEW(arena, double, view->pixels),
+                          .ranks = GK_NEW(arena, int64_t, view->snapshots),
                           .own = GK_NEW(arena, double, view->pixels),
                           .levels = GK_NEW(arena, double, ensemble->layout.count),
                           .contrast = GK_NEW(arena, double, ensemble->layout.count)};
@@ -50,7 +137,7 @@ gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_
     GK_TRY(gk_moments(work, ensemble, view, true, &frame->moments));
     for (int64_t v = 0; v < ensemble->layout.count; v++)
         GK_TRY(measure_variable(work, frame, v));
-    return GKL_OK;
+    return rank_snapshots(work, frame);
 }
 
 /* Pixels that vary much say most about the coefficients, and hold the modes that live on few pixels. */
@@ -58,7 +145,7 @@ static bool in_sample(const gk_frame_t *frame, const double *scales, gk_sample_t
 {
     if (scales[pixel] == 0 || sample.pixel_share >= 1)
         return scales[pixel] > 0;
-    const double relative = frame->own[pixel] / frame->common[pixel];
+    const double relative = frame->own[pixel] / scales[pixel];
     return gk_uniform(sample.seed, GK_DRAW_SAMPLE, 0, frame->ensemble->seam.first_pixel + pixel) <
            sample.pixel_share * (1 + 2 * relative * relative) / 3;
 }
@@ -79,6 +166,7 @@ gkl_status_t gk_marred(gk_work_t *work, const gk_frame_t *frame, const double *s
                          {with_hidden ? GK_NEW(arena, uint64_t, snapshots * words) : NULL, words},
                          pixels,
                          sample.snapshot_step,
+                         frame->ranks,
                          .counts = GK_NEW(arena, double, 3 * count),
                          .mean_target = GK_NEW(arena, double, count),
                          .mean_trust = GK_NEW(arena, double, count)};

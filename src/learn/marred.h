@@ -12,7 +12,9 @@ typedef struct {
     double *common;   /* the deviation of the pixel's variable, or 0 if that is constant */
     double *own;      /* the pixel's own deviation */
     double *levels;   /* for each variable, the average of its pixels' means */
-    double *contrast; /* for each variable, the variance of those means in its deviations; 0 without a grid */
+    double *contrast; /* for each variable, the variance of those means in its deviations; 0 unless smooth */
+    bool smooth;      /* some variable's neighbours on a grid are more alike than its other pixels */
+    int64_t *ranks;   /* each snapshot's place in an order that does not change when they are permuted */
     double sea, observed; /* counts over all processes */
 } gk_frame_t;
 
@@ -32,6 +34,7 @@ typedef struct {
     gk_bits_t hidden; /* observations held out for validation; may have no words */
     const int64_t *pixels;
     int64_t snapshot_step;
+    const int64_t *ranks; /* the frame's */
     double *counts, *energies;
     double *mean_target, *mean_trust; /* the prior on a pixel's mean: its centre and inverse variance */
     double total_pixels, total_count, total_energy; /* over all processes */

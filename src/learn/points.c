@@ -8,9 +8,9 @@
 enum { MOST_POINTS = 60000, LEAST_POINTS_PER_VARIABLE = 4000, ENOUGH_SNAPSHOTS = 200 };
 
 typedef struct {
-    const gkl_fit_t *fit;
-    bool use_grids;
-    int64_t seed, count, per_task;
+    gk_trial_t trial;
+    int64_t count, per_task;
+    int32_t *folds;     /* for each rank of a snapshot */
     int64_t *snapshots; /* that are swept */
     int64_t *offsets;   /* of their points */
     double *shares;     /* of each variable's hidden cells that become points */
@@ -22,34 +22,34 @@ static gk_span_t span_of(const gkl_basis_t *basis, int64_t variable)
     return gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
 }
 
-static void hidden_cells(const gkl_fit_t *fit, int64_t snapshot, uint64_t *hidden)
+static void hidden_cells(const gk_trial_t *trial, int64_t snapshot, uint64_t *hidden)
 {
+    const gkl_fit_t *fit = trial->fit;
     for (int64_t w = 0; w < fit->view.mask.stride; w++)
-        hidden[w] =
-            gk_bits_row(fit->ensemble->view.mask, snapshot)[w] & ~gk_bits_row(fit->view.mask, snapshot)[w];
+        hidden[w] = gk_bits_row(trial->known, snapshot)[w] & ~gk_bits_row(fit->view.mask, snapshot)[w];
 }
 
 static int64_t choose_cells(const sweep_t *sweep, int64_t snapshot, uint64_t *chosen)
 {
-    const gkl_basis_t *basis = sweep->fit->basis;
-    hidden_cells(sweep->fit, snapshot, chosen);
+    const gkl_basis_t *basis = sweep->trial.fit->basis;
+    hidden_cells(&sweep->trial, snapshot, chosen);
     for (int64_t v = 0; v < basis->layout.count; v++) {
         const gk_span_t span = span_of(basis, v);
         for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
             for (uint64_t bits = gk_within(chosen, w, span.begin, span.end); bits;) {
                 const int64_t bit = gk_pop_bit(&bits), i = 64 * w + bit;
-                if (basis->precision[i] == 0 || gk_uniform(sweep->seed, GK_DRAW_POINT, snapshot,
+                if (basis->precision[i] == 0 || gk_uniform(sweep->trial.seed, GK_DRAW_POINT, snapshot,
                                                            basis->first_pixel + i) >= sweep->shares[v])
                     chosen[w] ^= UINT64_C(1) << bit;
             }
         }
     }
-    return gk_count_common(chosen, chosen, sweep->fit->view.mask.stride);
+    return gk_count_common(chosen, chosen, sweep->trial.fit->view.mask.stride);
 }
 
 static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
 {
-    const gkl_fit_t *fit = sweep->fit;
+    const gkl_fit_t *fit = sweep->trial.fit;
     const int64_t snapshots = fit->view.snapshots, variables = fit->basis->layout.count;
     uint64_t *hidden = GK_NEW(&work->arena, uint64_t, fit->view.mask.stride);
     double *counts = GK_ZEROS(&work->arena, double, snapshots + variables);
@@ -58,7 +58,7 @@ static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
     GK_TRY(gk_arena_check(&work->arena));
     sweep->shares = counts + snapshots;
     for (int64_t s = 0; s < snapshots; s++) {
-        hidden_cells(fit, s, hidden);
+        hidden_cells(&sweep->trial, s, hidden);
         for (int64_t v = 0; v < variables; v++) {
             const gk_span_t span = span_of(fit->basis, v);
             for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
@@ -79,7 +79,7 @@ static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
         sweep->shares[v] = (double)gk_max(MOST_POINTS / variables, LEAST_POINTS_PER_VARIABLE) /
                            fmax(share * sweep->shares[v], 1);
     for (int64_t s = 0; s < snapshots; s++) {
-        if (counts[s] == 0 || gk_uniform(sweep->seed, GK_DRAW_POINT, s, -1) >= share)
+        if (counts[s] == 0 || gk_uniform(sweep->trial.seed, GK_DRAW_POINT, s, -1) >= share)
             continue;
         sweep->offsets[sweep->count + 1] = sweep->offsets[sweep->count] + choose_cells(sweep, s, hidden);
         sweep->snapshots[sweep->count++] = s;
@@ -94,7 +94,7 @@ static gkl_status_t describe_points(gk_work_t *work, const sweep_t *sweep, gk_re
     const gkl_basis_t *basis = r->fit->basis;
     const gk_span_t span = span_of(basis, variable);
     gk_point_t *first = *next;
-    for (int source = sweep->use_grids ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
+    for (int source = sweep->trial.use_grids ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
         const gk_cell_t *cells = NULL;
         GK_TRY(gk_refiner_source(work, r, variable, source, &cells));
         *next = first;
@@ -122,30 +122,38 @@ static gkl_status_t describe_points(gk_work_t *work, const sweep_t *sweep, gk_re
 static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t task)
 {
     const sweep_t *sweep = context;
-    uint64_t *chosen = GK_NEW(&local->arena, uint64_t, sweep->fit->view.mask.stride);
+    uint64_t *chosen = GK_NEW(&local->arena, uint64_t, sweep->trial.fit->view.mask.stride);
     gk_refiner_t refiner;
-    GK_TRY(gk_refiner(local, sweep->fit, sweep->use_grids, &refiner));
+    GK_TRY(gk_refiner(local, sweep->trial.fit, sweep->trial.use_grids, &refiner));
     for (int64_t j = task * sweep->per_task; j < gk_min((task + 1) * sweep->per_task, sweep->count); j++) {
         gk_point_t *first = sweep->points + sweep->offsets[j], *next = first;
         choose_cells(sweep, sweep->snapshots[j], chosen);
         GK_TRY(gk_refiner_guess(local, &refiner, sweep->snapshots[j], chosen));
-        for (int64_t v = 0; v < sweep->fit->basis->layout.count; v++)
+        for (int64_t v = 0; v < sweep->trial.fit->basis->layout.count; v++)
             GK_TRY(describe_points(local, sweep, &refiner, v, chosen, &next));
         for (gk_point_t *point = first; point < next;
              point++) /* a snapshot's points err alike, so they stay together */
-            point->fold = (int32_t)(j % GK_FOLDS);
+            point->fold = sweep->folds[sweep->trial.ranks[sweep->snapshots[j]]];
     }
     return GKL_OK;
 }
 
-gkl_status_t gk_collect_points(gk_work_t *work, const gkl_fit_t *fit, bool use_grids, int64_t seed,
-                               gk_points_t *points)
+gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *points)
 {
-    sweep_t sweep = {fit, use_grids, seed, .count = 0};
+    const gkl_fit_t *fit = trial.fit;
+    sweep_t sweep = {trial, .folds = GK_ZEROS(&work->arena, int32_t, fit->view.snapshots)};
     GK_TRY(plan(work, &sweep));
-    sweep.points = GK_ZEROS(&work->arena, gk_point_t, sweep.offsets[sweep.count]);
+    gk_point_t *all = GK_ZEROS(&work->arena, gk_point_t, points->count + sweep.offsets[sweep.count]);
     GK_TRY(gk_arena_check(&work->arena));
-    *points = (gk_points_t){sweep.offsets[sweep.count], sweep.points};
+    for (int64_t j = 0; j < sweep.count; j++)
+        sweep.folds[trial.ranks[sweep.snapshots[j]]] = 1;
+    for (int64_t rank = 0; rank < fit->view.snapshots; rank++)
+        sweep.folds[rank] = sweep.folds[rank] ? (int32_t)(points->snapshots++ % GK_FOLDS) : 0;
+    if (points->count > 0)
+        memcpy(all, points->points, (size_t)points->count * sizeof *all);
+    sweep.points = all + points->count;
+    points->points = all;
+    points->count += sweep.offsets[sweep.count];
     const double cost = gk_refiner_cost(fit);
     sweep.per_task = gk_run_length(work, sweep.count, cost);
     return gk_each_collective(work, gk_blocks(sweep.count, sweep.per_task), cost * (double)sweep.per_task,

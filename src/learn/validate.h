@@ -3,6 +3,7 @@
 #define GK_LEARN_VALIDATE_H
 
 #include "fit/refiner.h"
+#include "learn/bayes.h"
 
 enum { GK_FOLDS = 5 };
 
@@ -18,15 +19,46 @@ typedef struct {
 typedef struct {
     int64_t count;
     gk_point_t *points;
+    int64_t snapshots; /* that they come from, over all processes */
 } gk_points_t;
 
-/* Lists, in the arena, a bounded sample of the observations that the fit's mask hides. */
-gkl_status_t gk_collect_points(gk_work_t *work, const gkl_fit_t *fit, bool use_grids, int64_t seed,
-                               gk_points_t *points);
+/* What is hidden from a fit: the observations in `known` that its own mask lacks. */
+typedef struct {
+    const gkl_fit_t *fit;
+    gk_bits_t known;
+    const int64_t *ranks; /* of the snapshots, which deal them into folds */
+    bool use_grids;
+    int64_t seed;
+} gk_trial_t;
 
-/* Fits a variable's blends, and its expected error in typical deviations; -1 if it has no points. */
+/* Adds a bounded sample of the hidden observations to the points, which move within the arena. */
+gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *points);
+
+/* Fits a variable's blends, with neighbours in time and lone, and finds its expected error in typical
+ * deviations. With no points, that is -1 and the blends do nothing. */
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
-                           bool has_times, gk_refinement_t *refinement);
+                           bool has_times, gk_blend_t blends[2], double *expected_error);
+
+/* A model under trial, and what the trials have found. */
+typedef struct {
+    const gk_frame_t *frame;
+    gk_marred_t *set;
+    gk_bayes_t *model;
+    bool keep_all, refine;
+    int64_t seed;
+    gk_refinement_t *refinements;
+    double time_step, time_reach;
+} gk_verdict_t;
+
+/* Fills the observations that `visible` hid from the model as a caller's gaps would be filled. */
+gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdict);
+
+/* A snapshot that shaped the modes, and whose neighbours did, is easier to fill than tomorrow's. This finds
+ * the blends for new snapshots on runs that the loadings are made without. It spoils the set and the model.
+ */
+gkl_status_t gk_validate_as_new(gk_work_t *work, gk_verdict_t *verdict);
+
+gkl_status_t gk_give_verdict(gk_work_t *work, const gk_verdict_t *verdict, gkl_basis_t *basis);
 
 /* Numbers the blocks of the basis's pixels if the ensemble's mask falls apart into several. */
 gkl_status_t gk_find_blocks(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t *basis);

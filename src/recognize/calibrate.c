@@ -8,15 +8,9 @@
 
 enum { MOST_PROBES = 400 };
 
-static int rising(const void *first, const void *second)
-{
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 static double quantile(double *values, int64_t count, double share)
 {
-    qsort(values, (size_t)count, sizeof *values, rising);
+    qsort(values, (size_t)count, sizeof *values, gk_rising);
     return values[(int64_t)(share * (double)(count - 1))];
 }
 

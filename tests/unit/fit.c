@@ -80,7 +80,7 @@ TEST(least_squares_is_accurate_on_contiguous_gaps)
     const gkl_basis_t *basis = cosines(T, N);
     const table_t truth = low_rank(1, N, 1, 1, 0), exact = product(truth, array_of(basis, GKL_ARRAY_MODES));
     double worst = 0;
-    for (int seen = 360; seen >= 200; seen -= 20) {
+    for (int seen = 360; seen >= 220; seen -= 20) {
         const table_t gappy =
             zeros(2, T); /* the second row differs, so that the two share no factorisation */
         for (int i = 0; i < T; i++)

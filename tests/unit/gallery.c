@@ -1,7 +1,7 @@
 /* Recognition, on classes that are points with scatter about them. */
 #include "support.h"
 
-enum { LABELS = 12, EACH = 4, T = 240, N = 16, COUNT = LABELS * EACH };
+enum { LABELS = 12, EACH = 4, T = 240, N = 14, COUNT = LABELS * EACH };
 
 typedef struct {
     table_t enrolled, probes, strangers;

@@ -31,15 +31,14 @@ static gkl_mask_t *mask_of(table_t table, bool numbers)
     return mask;
 }
 
-static table_t fill(int method, problem_t p, const gkl_ensemble_t *ensemble, bool to_the_end)
+static table_t fill(int method, problem_t p, const gkl_ensemble_t *ensemble)
 {
     if (method == FIT)
         return refitted(decomposed(wrapped(p.complete), OPTIONS(GKL_OPTION_MODES, 3)), ensemble, NULL).filled;
-    gkl_options_t *options =
-        method == PAPER
-            ? OPTIONS(GKL_OPTION_METHOD, GKL_METHOD_PAPER, GKL_OPTION_MODES, 3, GKL_OPTION_ITERATIONS, 5)
-        : to_the_end ? OPTIONS(GKL_OPTION_REFINE, 0, GKL_OPTION_MODES, 3, GKL_OPTION_TOLERANCE, 1e-12)
-                     : OPTIONS(GKL_OPTION_REFINE, 0);
+    gkl_options_t *options = method == PAPER ? OPTIONS(GKL_OPTION_METHOD, GKL_METHOD_PAPER, GKL_OPTION_MODES,
+                                                       3, GKL_OPTION_ITERATIONS, 5)
+
+                                             : OPTIONS(GKL_OPTION_REFINE, 0);
     OK(gkl_options_set_validation(options, mask_of(p.points, false)));
     return learnt(ensemble, options).filled;
 }
@@ -55,7 +54,6 @@ static table_t permuted(table_t table, bool rows)
     return result;
 }
 
-/* The default learner's random start goes with a snapshot's place, so it must run until that is forgotten. */
 TEST(permuting_pixels_or_snapshots)
 {
     for (int trial = 0; trial < SEEDS * METHODS * 2; trial++) {
@@ -63,8 +61,7 @@ TEST(permuting_pixels_or_snapshots)
         const bool rows = trial / METHODS % 2;
         const problem_t p = problem(trial),
                         q = {permuted(p.complete, rows), permuted(p.gappy, rows), permuted(p.points, rows)};
-        BELOW(distance(fill(method, q, wrapped(q.gappy), rows),
-                       permuted(fill(method, p, wrapped(p.gappy), rows), rows)),
+        BELOW(distance(fill(method, q, wrapped(q.gappy)), permuted(fill(method, p, wrapped(p.gappy)), rows)),
               method == DEFAULT ? 1e-6 : 1e-10);
     }
 }
@@ -76,8 +73,8 @@ TEST(changing_units_and_offset)
         const double scale = changes[trial / METHODS][0], offset = changes[trial / METHODS][1];
         const problem_t p = problem(trial),
                         q = {affine(p.complete, scale, offset), affine(p.gappy, scale, offset), p.points};
-        BELOW(distance(affine(fill(trial % METHODS, q, wrapped(q.gappy), false), 1 / scale, -offset / scale),
-                       fill(trial % METHODS, p, wrapped(p.gappy), false)),
+        BELOW(distance(affine(fill(trial % METHODS, q, wrapped(q.gappy)), 1 / scale, -offset / scale),
+                       fill(trial % METHODS, p, wrapped(p.gappy))),
               1e-6);
     }
     const table_t field = with_clouds(waves(30, 20, 24), 20, 0.4);
@@ -94,8 +91,7 @@ TEST(the_layout_and_what_lies_under_the_mask)
 {
     for (int trial = 0; trial < SEEDS * METHODS; trial++) {
         const problem_t p = problem(trial);
-        const table_t expected = fill(trial % METHODS, p, wrapped(p.gappy), false),
-                      littered = copy_of(p.gappy);
+        const table_t expected = fill(trial % METHODS, p, wrapped(p.gappy)), littered = copy_of(p.gappy);
         EACH_CELL (j, littered)
             littered.at[j] = !isnan(littered.at[j]) ? littered.at[j] : j % 3 ? 1e300 * normal() : INFINITY;
         gkl_ensemble_t *e[2];
@@ -105,7 +101,7 @@ TEST(the_layout_and_what_lies_under_the_mask)
                              mask_of(p.gappy, true), NULL, e + 1));
         for (int j = 0; j < 2; j++) {
             KEEP(ensemble, e[j]);
-            BELOW(distance(fill(trial % METHODS, p, e[j], false), expected), 0);
+            BELOW(distance(fill(trial % METHODS, p, e[j]), expected), 0);
         }
     }
 }
