@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import os
 from ctypes import byref
 from functools import cached_property
 from typing import Any
@@ -15,17 +14,20 @@ from numpy.typing import ArrayLike
 from ._data import Array, Ensemble, Shape, address, doubles, indices, vector
 from ._fit import Fit
 from ._labelled import names_of
-from ._library import BasisHandle, FitHandle, InputError, OptionsHandle, c_path, check, lib, to_bytes
+from ._library import BasisHandle, FitHandle, InputError, OptionsHandle, check, lib
 from ._options import BRIEF, Call, Progress, fit_options
+from ._saved import Saved
 
 _PIXELS, _MODES, _RANK, _LAND, _SNAPSHOTS, _NOISE, _VARIABLES, _HAS_EIGENVALUES, _VALIDATED = range(9)
 
 
-class Basis:
+class Basis(Saved):
     """A mean, orthonormal modes, their eigenvalues and a noise level. It is immutable: threads share it.
 
     `decompose`, `learn` and `load` make one. The constructor takes your own orthonormal `modes`, (N, ...).
     """
+
+    _handle_type = BasisHandle
 
     def __init__(
         self,
@@ -46,12 +48,6 @@ class Basis:
         )
         self._handle = BasisHandle()
         check(lib.gkl_basis_create(pixels, count, *map(address, arrays), noise, byref(self._handle)))
-
-    @classmethod
-    def _adopt(cls, handle: BasisHandle) -> Basis:
-        basis = cls.__new__(cls)
-        basis._handle = handle
-        return basis
 
     def _value(self, key: int) -> float:
         value = ctypes.c_double()
@@ -274,27 +270,8 @@ class Basis:
         """The pixels of `place_sensors` alone."""
         return self.place_sensors(count, **settings)[0]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        check(lib.gkl_basis_save(self._handle, c_path(path)))
-
-    def to_bytes(self) -> bytes:
-        return to_bytes(lib.gkl_basis_to_bytes, self._handle)
-
-    @classmethod
-    def from_bytes(cls, saved: bytes) -> Basis:
-        handle = BasisHandle()
-        check(lib.gkl_basis_from_bytes(bytes(saved), len(saved), byref(handle)))
-        return cls._adopt(handle)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Basis.from_bytes, (self.to_bytes(),)
-
     def __repr__(self) -> str:
         return f"<gappykl.Basis of {len(self)} modes and {self.pixels} pixels>"
 
 
-def load(path: str | os.PathLike[str]) -> Basis:
-    """Reads a basis that Python, C or the command saved."""
-    handle = BasisHandle()
-    check(lib.gkl_basis_load(c_path(path), byref(handle)))
-    return Basis._adopt(handle)
+load = Basis.load

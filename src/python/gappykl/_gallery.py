@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import ctypes
 import operator
-import os
 import threading
 from ctypes import byref
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._basis import Basis
 from ._data import Array, address
-from ._library import GalleryHandle, InputError, c_path, c_string, check, lib, to_bytes
+from ._library import GalleryHandle, Handle, InputError, c_string, check, lib
 from ._options import Call, choice
+from ._saved import Saved, to_bytes
 
 
 class Verdict(IntEnum):
@@ -42,15 +41,17 @@ class Matches:
     """A `Verdict`."""
 
 
-class Gallery:
+class Gallery(Saved):
     """Labelled snapshots to recognise probes by. Labels are all integers, or all strings."""
+
+    _handle_type = GalleryHandle
 
     def __init__(self, basis: Basis) -> None:
         handle = GalleryHandle()
         check(lib.gkl_gallery_create(basis._handle, byref(handle)))
         self._start(handle, basis)
 
-    def _start(self, handle: GalleryHandle, basis: Basis) -> None:
+    def _start(self, handle: Handle, basis: Basis) -> None:
         self._handle, self._lock = handle, threading.RLock()
         self.basis = basis
         self._names: dict[int, str] = {}
@@ -61,7 +62,7 @@ class Gallery:
                 self._names[number] = name.value.decode(errors="surrogateescape")
 
     @classmethod
-    def _adopt(cls, handle: GalleryHandle) -> Gallery:
+    def _adopt(cls, handle: Handle) -> Gallery:
         lent = ctypes.c_void_p()
         check(lib.gkl_gallery_contents(handle, None, None, byref(lent)))
         gallery = cls.__new__(cls)
@@ -192,29 +193,6 @@ class Gallery:
                 )
             )
         return clusters
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        with self._lock:
-            check(lib.gkl_gallery_save(self._handle, c_path(path)))
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Gallery:
-        handle = GalleryHandle()
-        check(lib.gkl_gallery_load(c_path(path), byref(handle)))
-        return cls._adopt(handle)
-
-    def to_bytes(self) -> bytes:
-        with self._lock:
-            return to_bytes(lib.gkl_gallery_to_bytes, self._handle)
-
-    @classmethod
-    def from_bytes(cls, saved: bytes) -> Gallery:
-        handle = GalleryHandle()
-        check(lib.gkl_gallery_from_bytes(bytes(saved), len(saved), byref(handle)))
-        return cls._adopt(handle)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Gallery.from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         return "<gappykl.Gallery of {} snapshots under {} labels>".format(*self._counts())

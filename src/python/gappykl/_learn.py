@@ -22,17 +22,15 @@ _JOBS = ("decompose", "fit", "learn")
 def _described(
     data: ArrayLike,
     options: OptionsHandle | None,
-    *,
     mask: ArrayLike | None = None,
-    times: ArrayLike | Literal["auto"] | None = "auto",
-    grid: Shape | Literal["auto"] | None = "auto",
-    periodic: Sequence[bool] | None = None,
-    log: bool = False,
-    bounds: tuple[float | None, float | None] = (None, None),
+    times: Any = "auto",
+    grid: Any = "auto",
     variables: Sequence[Variable] | None = None,
     weights: ArrayLike | None = None,
     note: str = "",
+    **single: Any,
 ) -> Ensemble:
+    """`single` are the fields of a `Variable` that is the whole snapshot."""
     for name, value in (("times", times), ("grid", grid)):
         if isinstance(value, str) and value != "auto":
             raise InputError(f'{name} cannot be {value!r}: give its values, "auto" or None')
@@ -45,8 +43,8 @@ def _described(
             if isinstance(grid, str)
             else tuple(np.ravel(grid).tolist())
         )
-        variables = [Variable(shape, periodic, log, bounds)]
-    elif log or periodic is not None or tuple(bounds) != (None, None) or not isinstance(grid, str):
+        variables = [Variable(shape, **single)]
+    elif Variable(0, **single) != Variable(0) or not isinstance(grid, str):
         raise InputError("with variables, give grid, periodic, log and bounds in each Variable")
     ensemble.describe(variables, note or names_of(data))
     ensemble.set_weights(weights, data)
@@ -86,9 +84,7 @@ def decompose(
     }
     handle = BasisHandle()
     with Call(settings, progress, np.size(data)) as options:
-        ensemble = _described(
-            data, options, mask=mask, times=None, log=log, variables=variables, weights=weights, note=note
-        )
+        ensemble = _described(data, options, mask, None, "auto", variables, weights, note, log=log)
         check(lib.gkl_decompose(ensemble.handle, options, byref(handle)))
     return Basis._adopt(handle)
 
@@ -145,15 +141,15 @@ def learn(
         ensemble = _described(
             data,
             options,
-            mask=mask,
-            times=times,
-            grid=grid,
+            mask,
+            times,
+            grid,
+            variables,
+            weights,
+            note,
             periodic=periodic,
             log=log,
             bounds=bounds,
-            variables=variables,
-            weights=weights,
-            note=note,
         )
         if validation is not None:
             points = mask_rows(aligned(validation, data), ensemble.shape, ensemble.pixels)

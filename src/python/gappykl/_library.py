@@ -88,7 +88,6 @@ _PROTOTYPES = {
     "sensors_create": "pplpp",
     "sensors_reconstruct": "pplppip",
 }
-_HANDLES = ("options", "mask", "ensemble", "basis", "fit", "gallery", "sensors")
 
 
 class Error(Exception):
@@ -123,9 +122,6 @@ def _load() -> ctypes.CDLL:
     library = ctypes.CDLL(os.environ.get("GAPPYKL_LIBRARY") or (str(bundled) if bundled.exists() else SONAME))
     for name, codes in _PROTOTYPES.items():
         getattr(library, f"gkl_{name}").argtypes = [_CODES[code] for code in codes]
-    for name in _HANDLES:
-        function = getattr(library, f"gkl_{name}_free")
-        function.argtypes, function.restype = [ctypes.c_void_p], None
     for name in ("last_error", "status_name", "version", "instruction_set"):
         getattr(library, f"gkl_{name}").restype = ctypes.c_char_p
     library.gkl_option_count.restype = ctypes.c_int64
@@ -141,55 +137,44 @@ def check(status: int) -> None:
 
 
 class Handle(ctypes.c_void_p):
-    """Owns what the library stores in it."""
+    """Owns what the library stores in it. A subclass's name picks its functions."""
 
     free: Any
+
+    @classmethod
+    def function(cls, verb: str) -> Any:
+        return getattr(lib, f"gkl_{cls.__name__.removesuffix('Handle').lower()}_{verb}")
+
+    def __init_subclass__(cls) -> None:
+        cls.free = cls.function("free")
+        cls.free.argtypes, cls.free.restype = [ctypes.c_void_p], None
 
     def __del__(self) -> None:
         self.free(self)
 
 
-class OptionsHandle(Handle):
-    free = lib.gkl_options_free
+class OptionsHandle(Handle): ...
 
 
-class MaskHandle(Handle):
-    free = lib.gkl_mask_free
+class MaskHandle(Handle): ...
 
 
-class EnsembleHandle(Handle):
-    free = lib.gkl_ensemble_free
+class EnsembleHandle(Handle): ...
 
 
-class BasisHandle(Handle):
-    free = lib.gkl_basis_free
+class BasisHandle(Handle): ...
 
 
-class FitHandle(Handle):
-    free = lib.gkl_fit_free
+class FitHandle(Handle): ...
 
 
-class GalleryHandle(Handle):
-    free = lib.gkl_gallery_free
+class GalleryHandle(Handle): ...
 
 
-class SensorsHandle(Handle):
-    free = lib.gkl_sensors_free
+class SensorsHandle(Handle): ...
 
 
 def c_string(text: str) -> bytes:
     if "\0" in text:
         raise InputError(f"{text!r} holds a NUL character")
     return text.encode(errors="surrogateescape")
-
-
-def c_path(path: str | os.PathLike[str]) -> bytes:
-    return c_string(os.fsdecode(path))
-
-
-def to_bytes(function: Any, handle: ctypes.c_void_p) -> bytes:
-    size = ctypes.c_int64()
-    check(function(handle, None, 0, ctypes.byref(size)))
-    buffer = ctypes.create_string_buffer(size.value)
-    check(function(handle, buffer, size, ctypes.byref(size)))
-    return buffer.raw
