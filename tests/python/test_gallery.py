@@ -28,7 +28,7 @@ def pictures(faces):
 def test_distances(distance):
     gallery = enrolled(DATA[:40], np.arange(40), 6)
     basis = gallery.basis
-    probes, known = basis.project(DATA[40:]), basis.project(DATA[:40])
+    known, probes = np.split(basis.fit(DATA).coefficients, [40])
     extra = {"VI": np.diag(1 / basis.eigenvalues)} if distance == "mahalanobis" else {}
     table = cdist(probes, known, distance, **extra)
     matches = gallery.query(DATA[40:], 3, distance=distance)
@@ -39,17 +39,16 @@ def test_distances(distance):
 
 def test_a_masked_probe_is_compared_on_what_was_seen():
     gallery, probe = enrolled(DATA[:40], np.arange(40), 6), marred(DATA[45], 0.5)
-    known = gallery.basis.project(DATA[:40])
-    fit = gallery.basis.fit(probe, method="least_squares")
+    known, fit = gallery.basis.fit(DATA[:40]).coefficients, gallery.basis.fit(probe)
     table = cdist([fit.coefficients], known, "mahalanobis", VI=fit.matrix() * 80 / fit.observed)[0]
-    assert_close(gallery.query(probe, 5, distance="euclidean").distances, np.sort(table)[:5], 1e-2)
+    assert_close(gallery.query(probe, 5, distance="euclidean").distances, np.sort(table)[:5])
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 50])
 def test_clusters_are_wards(count):
     gallery = enrolled(DATA, 0, 6)
     ours = gallery.cluster(count)
-    theirs = fcluster(linkage(gallery.basis.project(DATA), "ward"), count, "maxclust")
+    theirs = fcluster(linkage(gallery.basis.fit(DATA).coefficients, "ward"), count, "maxclust")
     assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
 

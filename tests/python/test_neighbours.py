@@ -21,14 +21,16 @@ def test_a_grid_helps(grid):
     assert 0.85 < coverage(result, truth, gappy) < 0.95
 
 
-def test_a_periodic_axis_helps_at_the_seam():
+def test_a_periodic_axis_has_no_seam():
     gappy = GAPPY.copy()
     gappy[::3, :, :2] = np.nan
-    errors = [
-        rmse(*(cube[..., 0] for cube in (gappykl.fill(gappy, periodic=wraps, times=None), TRUTH, gappy)))
-        for wraps in ((False, True), None)
-    ]
-    assert errors[0] < 0.8 * errors[1]
+
+    def error(shift, wraps):
+        filled = gappykl.fill(np.roll(gappy, shift, axis=2), periodic=(False, wraps), times=None)
+        return rmse(filled[..., shift], TRUTH[..., 0], gappy[..., 0])
+
+    assert error(0, True) == pytest.approx(error(16, True), rel=0.05)
+    assert error(0, True) < error(0, False)
 
 
 @pytest.mark.parametrize("seed", range(4))

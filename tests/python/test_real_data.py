@@ -27,12 +27,25 @@ def nearest_anomaly(gappy):
     return np.array(filled)
 
 
-@pytest.mark.parametrize(("name", "variable"), FIELDS)
-@pytest.mark.parametrize("mar", [clouded, marred])
-def test_fields(name, variable, mar):
+@pytest.fixture(params=FIELDS, ids="-".join)
+def truth(request):
+    name, variable = request.param
     with pytest.importorskip("netCDF4").Dataset(shared(f"netcdf/{name}.nc")) as file:
-        truth = file[variable][:].astype(float).filled(np.nan).squeeze()
-    truth = np.log(truth) if variable == "chlor_a" else truth
+        values = file[variable][:].astype(float).filled(np.nan).squeeze()
+    return np.log(values) if variable == "chlor_a" else values
+
+
+def test_new_snapshots(truth):
+    split, gappy = len(truth) * 3 // 4, clouded(truth, 0.4)
+    basis = gappykl.learn(gappy[:split], polish=False).basis
+    mean, fit = basis.mean.reshape(truth.shape[1:]), basis.fit(gappy[split:])
+    new = (truth + 0 * mean)[split:], gappy[split:]
+    assert rmse(fit.filled, *new) < rmse(mean, *new)
+    assert 0.85 <= coverage(fit, *new) <= 0.95
+
+
+@pytest.mark.parametrize("mar", [clouded, marred])
+def test_fields(truth, mar):
     gappy = mar(truth, 0.4)
     result = gappykl.learn(gappy, polish=False)
     simple = min(rmse(method(gappy), truth, gappy) for method in (mean_fill, nearest_anomaly))
