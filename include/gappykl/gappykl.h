@@ -84,7 +84,7 @@ typedef enum gkl_option {
     GKL_OPTION_TOLERANCE = 9,  /* learn: relative change to stop at; 0 runs every pass, -1 chooses */
     GKL_OPTION_SCALING = 10,   /* learn: a gkl_scaling_t */
     GKL_OPTION_REFINE = 11,    /* learn: use neighbours on the grid and in time; default 1 */
-    GKL_OPTION_POLISH = 12,    /* learn: 0 skips what only the basis gains from; the fill is the same */
+    GKL_OPTION_POLISH = 12,    /* learn: 0 gives the same fill sooner, but a basis unfit for new snapshots */
     GKL_OPTION_DISTANCE = 13,  /* gallery: a gkl_distance_t */
     GKL_OPTION_PLACEMENT = 14  /* sensors: a gkl_placement_t */
 } gkl_option_t;
@@ -488,7 +488,7 @@ GKL_API void gkl_gallery_free(gkl_gallery_t *gallery);
 
 /* How each next sensor is chosen. */
 typedef enum gkl_placement {
-    GKL_PLACEMENT_GREEDY = 0, /* where it most reduces the posterior variance of the whole snapshot */
+    GKL_PLACEMENT_GREEDY = 0, /* where it most reduces the posterior variance; see docs/sensors.md */
     GKL_PLACEMENT_QR = 1 /* pivoted QR of as many modes as sensors (Q-DEIM); past N, by largest leverage */
 } gkl_placement_t;
 

@@ -67,7 +67,7 @@ struct gkl_basis {
     int64_t *blocks; /* each pixel's block of a disconnected mask, or NULL */
     int64_t block_count;
     gk_refinement_t *refinements; /* NULL unless validated */
-    double *familiar; /* with refinements, the rising fingerprints of the snapshots that it was learnt from */
+    double *familiar; /* if it has blends for new snapshots, the rising fingerprints of the others */
     double time_step, time_reach; /* typical and largest distance from a snapshot to its nearest */
     struct gkl_basis *filler;     /* if set, the validated basis that fills gaps in this one's stead */
 };

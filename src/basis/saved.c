@@ -4,7 +4,14 @@
 #include <float.h>
 #include <math.h>
 
-enum { HAS_WEIGHTS = 1, HAS_EIGENVALUES = 2, HAS_SPREAD = 4, HAS_REFINEMENTS = 8, ALL_PARTS = 15 };
+enum {
+    HAS_WEIGHTS = 1,
+    HAS_EIGENVALUES = 2,
+    HAS_SPREAD = 4,
+    HAS_REFINEMENTS = 8,
+    HAS_FAMILIAR = 16,
+    ALL_PARTS = 31
+};
 enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 830 };
 
 _Static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
@@ -17,7 +24,8 @@ static const int64_t most = INT64_C(1) << 48;
 static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
 {
     int64_t parts = (b->weights ? HAS_WEIGHTS : 0) | (b->deviations ? HAS_EIGENVALUES : 0) |
-                    (b->spread ? HAS_SPREAD : 0) | (b->refinements ? HAS_REFINEMENTS : 0);
+                    (b->spread ? HAS_SPREAD : 0) | (b->refinements ? HAS_REFINEMENTS : 0) |
+                    (b->familiar ? HAS_FAMILIAR : 0);
     gk_transfer_count(archive, &b->total_pixels, 1, most);
     gk_transfer_count(archive, &b->first_pixel, 0, b->total_pixels);
     gk_transfer_count(archive, &b->pixels, 0, b->total_pixels - b->first_pixel);
@@ -57,7 +65,7 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
         {&b->spread, 1, pixels, 0, parts & HAS_SPREAD},
         {&b->blocks, 1, pixels, 0, b->block_count > 0},
         {&b->refinements, variables, REFINEMENT_WORDS, 0, parts & HAS_REFINEMENTS},
-        {&b->familiar, 1, b->snapshots, 0, parts & HAS_REFINEMENTS},
+        {&b->familiar, 1, b->snapshots, 0, parts & HAS_FAMILIAR},
     };
     for (size_t j = 0; j < sizeof arrays / sizeof *arrays; j++) {
         void *rows = NULL;

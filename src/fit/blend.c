@@ -4,7 +4,6 @@
 #include "fit/uncertainty.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     int64_t count;
@@ -25,11 +24,11 @@ static gkl_status_t list_targets(gk_work_t *work, const uint64_t *wanted, gk_spa
     return GKL_OK;
 }
 
-static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool is_new,
-                                   const uint64_t *wanted, bool with_variances)
+static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, const uint64_t *wanted,
+                                   bool with_variances)
 {
     const gkl_basis_t *basis = r->fit->basis;
-    const gk_blend_t *blend = &basis->refinements[variable].blends[is_new][!r->timed];
+    const gk_blend_t *blend = &basis->refinements[variable].blends[r->is_new][!r->timed];
     const gk_span_t span =
         gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
     targets_t t;
@@ -112,12 +111,8 @@ gkl_status_t gk_refiner_blend(gk_work_t *work, gk_refiner_t *r, const uint64_t *
 {
     const gkl_basis_t *basis = r->fit->basis;
     const int64_t mark = work->arena.used;
-    double fingerprint = gk_fingerprint(work, &r->fit->view, r->snapshot);
-    GK_TRY(gk_sum_all(work, &fingerprint, 1));
-    const bool is_new =
-        !bsearch(&fingerprint, basis->familiar, (size_t)basis->snapshots, sizeof(double), gk_rising);
     for (int64_t v = 0; v < basis->layout.count; v++) {
-        GK_TRY(blend_variable(work, r, v, is_new, wanted, with_variances));
+        GK_TRY(blend_variable(work, r, v, wanted, with_variances));
         gk_arena_release(&work->arena, mark);
     }
     if (basis->blocks && r->fit->observed[r->snapshot] > 0)

@@ -4,6 +4,7 @@
 #include "fit/uncertainty.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 _Static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
 _Static_assert(GK_CONTINUED + 1 == GK_CHANNELS, "a cell has a channel for every guess");
@@ -247,10 +248,11 @@ static gkl_status_t weigh_roughness(gk_work_t *work, gk_refiner_t *r, int64_t va
     }
     GK_TRY(gk_sum_all(work, sums, 2));
     const double trust = r->seen[variable] / (r->seen[variable] + PRIOR_COUNT);
-    /* Where the loadings are uncertain, the snapshots that shaped them miss less than new ones without being
-     * any easier to fill, so their misses count for less. */
+    /* Where the loadings are uncertain they have absorbed the misses of the snapshots that shaped them, so
+     * what is left of those counts for less. */
     const double certain = fmin(r->seen[variable] * pow(basis->noise * per_unit, 2) / sums[1], 1);
-    const double factor = sums[1] > 0 ? pow(1 + trust * (sums[0] / sums[1] - 1), 0.4 * certain) : 1;
+    const double factor =
+        sums[1] > 0 ? pow(1 + trust * (sums[0] / sums[1] - 1), r->is_new ? 1 : 0.4 * certain) : 1;
     for (int64_t w = span.begin / 64; w < gk_words(span.end); w++)
         for (uint64_t bits = gk_within(wanted, w, span.begin, span.end); bits;)
             r->variances[64 * w + gk_pop_bit(&bits)] *= factor;
@@ -287,6 +289,12 @@ gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *r, int64_t snapshot
     const int64_t modes = basis->modes.columns, mark = work->arena.used;
     const gk_neighbours_t neighbours = gk_neighbours(&r->fit->timeline, snapshot, basis->time_step);
     r->snapshot = snapshot;
+    if (basis->familiar) {
+        double fingerprint = gk_fingerprint(work, &r->fit->view, snapshot);
+        GK_TRY(gk_sum_all(work, &fingerprint, 1));
+        r->is_new =
+            !bsearch(&fingerprint, basis->familiar, (size_t)basis->snapshots, sizeof(double), gk_rising);
+    }
     r->timed = neighbours.nearest <= 1.5 * fmax(basis->time_reach, basis->time_step) * (1 + 1e-9);
     double *matrices = GK_NEW(&work->arena, double, SYSTEMS *gk_packed(modes));
     const gk_matrix_t offsets = gk_matrix(&work->arena, modes, GK_CHANNELS);

@@ -23,6 +23,7 @@ typedef struct {
     const gkl_fit_t *fit;
     gk_pyramid_t **pyramids; /* for each variable; NULL without a grid */
     int64_t snapshot;
+    bool is_new;       /* the basis was not learnt from it */
     bool timed;        /* the snapshot has neighbours in time */
     double *fill;      /* the modes' own */
     double *variances; /* of that fill and the pixel about it; see gk_variance_unit() */

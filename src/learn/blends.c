@@ -200,13 +200,14 @@ static bool beats(const trial_t *challenger, const trial_t *holder, double count
     return gain > (everywhere ? 0.005 : 0.005 + 3 / sqrt(count));
 }
 
-/* Tries ever more features. Chooses a recipe with time, and one without. */
-static void choose(const gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
-                   recipe_t chosen[2], double *scratch)
+/* Tries ever more features. Chooses a recipe with time, and one without, and returns the first's gain. */
+static double choose(const gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
+                     recipe_t chosen[2], double *scratch)
 {
     static const double ridges[] = {3, 0.3, 0.03, 3e-3, 3e-4};
     trial_t best[2];
     best[0] = best[1] = cross_validate(work, grams, (recipe_t){0}, scratch);
+    const double plain = best[0].total;
     for (int kind = 0; kind < 4; kind++) {
         recipe_t recipe = {true, kind / 2, kind % 2, 0};
         if ((recipe.uses_grid && !has_grid) || (recipe.uses_time && !has_times))
@@ -224,6 +225,7 @@ static void choose(const gk_work_t *work, const grams_t *grams, double count, bo
     }
     chosen[0] = best[0].recipe;
     chosen[1] = best[1].recipe;
+    return plain > 0 ? 1 - best[0].total / plain : 0;
 }
 
 /* A histogram of log2(|error| / deviation). Each point is split between two bins, so nothing jumps. */
@@ -299,7 +301,7 @@ static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const gram
 }
 
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
-                           bool has_times, gk_blend_t blends[2], double *expected_error)
+                           bool has_times, gk_blend_t blends[2], double *expected_error, double *gain)
 {
     const int64_t mark = work->arena.used, size = sizeof(grams_t) / sizeof(double);
     grams_t *grams = GK_NEW(&work->arena, grams_t, 1);
@@ -314,7 +316,7 @@ gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable
         for (int fold = 0; fold < GK_FOLDS; fold++)
             count += grams->of[c][fold].at[COUNT][COUNT];
     recipe_t recipes[2];
-    choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, scratch);
+    *gain = choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, scratch);
     GK_TRY(finish_blend(work, &s, grams, recipes[0], scratch, blends, expected_error));
     blends[1] = blends[0];
     if (recipes[0].uses_time)

@@ -89,8 +89,7 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
     for (int64_t pass = 0, quiet = 0; stop == GKL_STOP_NONE; pass++) {
         const double noise = model->noise, earlier_error = error, earlier_volume = volume;
         const double done = work->progress.to;
-        GK_TRY(
-            gk_step(work, done + (learner->progress_to - done) / (c->set.hidden.words && !history ? 16 : 2)));
+        GK_TRY(gk_step(work, done + (learner->progress_to - done) / (c->set.hidden.words ? 16 : 2)));
         GK_TRY(gk_bayes_pass(work, &c->set, pass >= gk_min(warm_up, learner->cap - 1), model));
         GK_TRY(gk_bayes_errors(work, &learner->frame, &c->set, model, &c->errors));
         GK_TRY(gk_stop_wanted(work, &learner->cancelled));
@@ -178,6 +177,7 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
         const double cost = price * (double)(modes + 1);
         /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
         const bool closer = larger.model.noise < c->model.noise / 100 && gain > -0.1;
+
         if (learner->modes || closer || gain > cost)
             *c = larger;
         if (!learner->modes && !closer &&
@@ -229,6 +229,7 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
     history->spectra = GK_NEW(&work->arena, double, learner->cap * c->model.modes);
     GK_TRY(gk_arena_check(&work->arena));
     learner->progress_to = 0.75;
+    c->set.hidden.words = NULL;
     GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
     GK_TRY(converge(work, learner, c, 0, is_sampled(learner) ? 1 : 2, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
@@ -269,7 +270,6 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
     GK_TRY(gk_validate(work, learner.visible, &verdict));
     GK_TRY(finish(work, &learner, &chosen, learnt));
     GK_TRY(gk_step(work, 0.85));
-    if (gk_option(options, GKL_OPTION_POLISH) && !learner.cancelled)
-        GK_TRY(gk_validate_as_new(work, &verdict));
-    return gk_give_verdict(work, &verdict, learnt->basis);
+    return gk_give_verdict(work, &verdict, gk_option(options, GKL_OPTION_POLISH) && !learner.cancelled,
+                           learnt->basis);
 }

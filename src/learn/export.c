@@ -50,8 +50,10 @@ static int64_t principal_axes(const gk_marred_t *set, const gk_bayes_t *model, c
     int64_t kept = 0;
     for (; kept < model->modes; kept++) {
         const double strength = gk_row(power, kept)[kept] / set->total_pixels;
+        const double doubt = quadratic(summary->doubt, gk_row(axes, kept), model->modes);
+        /* Dead, negligible, or both faint and no surer than what noise alone would make. */
         const double least =
-            fmax(1e-3 * model->noise, 0.05 * quadratic(summary->doubt, gk_row(axes, kept), model->modes));
+            fmax(fmax(0.05 * doubt, 1e-3 * model->noise), fmin(2 * doubt, 0.02 * model->noise));
         if (!(strength > (keep_all ? 1e-20 : least)))
             break;
     }

@@ -14,8 +14,10 @@ enum { DONORS = 12, ROUNDS = 4, ENOUGH_SNAPSHOTS = 24, MOST_EMPTIED = 16 };
 /* Shares of all observations: to hide, and below which gaps are generated. */
 static const double wanted_share = 0.2, least_share = 0.04;
 
-/* Shares of one snapshot's observations: the most to hide, and the most that a donor's gaps should cover. */
-static const double most = 0.4, most_covered = 0.8;
+/* The most of one snapshot's observations to hide. Scattered gaps are best validated by hiding a little of
+ * every snapshot, which keeps it as full as those to be filled. Clouds must be whole, at least in every other
+ * one. */
+static const double most_scattered = 0.2, most_clouded[2] = {0.8, 0.4};
 
 typedef struct {
     double key;
@@ -31,6 +33,7 @@ typedef struct {
     double *counts; /* for each snapshot: observations, how many are visible, and how many each donor would
                        hide */
     double total, hidden;
+    bool clouded;
     int64_t filled; /* snapshots with observations */
 } choice_t;
 
@@ -82,34 +85,64 @@ static gkl_status_t count(gk_work_t *work, choice_t *c)
     return GKL_OK;
 }
 
-/* Hides the donor's gaps within a random, cyclic window over a share of the pixels. */
+/* Hides the donor's gaps within a random, cyclic window over a share of the pixels. The window is at the same
+ * place in every variable and every layer, as a cloud is. */
 static void wear_gaps(const choice_t *c, int64_t snapshot, int64_t donor, double share)
 {
-    const int64_t total = c->ensemble->seam.total_pixels, length = (int64_t)ceil(share * (double)total);
-    const int64_t start = (int64_t)(gk_uniform(c->seed, GK_DRAW_WINDOW, snapshot, c->round) * (double)total) -
-                          c->ensemble->seam.first_pixel;
+    const gk_layout_t *layout = &c->ensemble->layout;
+    const double place = gk_uniform(c->seed, GK_DRAW_WINDOW, snapshot, c->round);
+    const uint64_t *donors = gk_bits_row(c->ensemble->view.mask, donor);
     uint64_t *visible = gk_bits_row(c->visible, snapshot);
-    for (int64_t w = 0; w < c->visible.stride; w++) {
-        const uint64_t window = gk_within(visible, w, start, start + length) |
-                                gk_within(visible, w, start - total, start - total + length);
-        visible[w] &= ~window | gk_bits_row(c->ensemble->view.mask, donor)[w];
+    for (const gk_variable_t *v = layout->variables; v < layout->variables + layout->count; v++) {
+        const int64_t layer = v->dimensions == GK_AXES ? v->shape[1] * v->shape[2] : v->pixels;
+        const int64_t start = (int64_t)(place * (double)layer),
+                      end = start + (int64_t)ceil(share * (double)layer);
+        for (int64_t done = 0; done < v->pixels; done += layer) {
+            const int64_t top = v->first + done - c->ensemble->seam.first_pixel;
+            for (int64_t w = gk_max(top, 0) / 64; w < gk_words(gk_min(top + layer, c->pixels)); w++) {
+                const uint64_t window = gk_within(visible, w, top + start, top + gk_min(end, layer)) |
+                                        gk_within(visible, w, top, top + end - layer);
+                visible[w] &= ~window | donors[w];
+            }
+        }
     }
 }
 
-/* A snapshot stays about as full as those that are to be filled, so it may wear only part of a donor's gaps.
- */
+/* Whether a gap is much likelier beside another. */
+static gkl_status_t is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool *clouded)
+{
+    const gk_view_t *view = &ensemble->view;
+    double pairs[4] = {0}; /* all, whose first is a gap, whose second is, whose both are */
+    for (int64_t s = 0; s < view->snapshots;
+         s += gk_blocks(view->snapshots, gk_max(64, 100000 / ensemble->seam.total_pixels))) {
+        for (int64_t w = 0; w < view->mask.stride; w++) {
+            const uint64_t both = ensemble->sea[w] & ensemble->sea[w] >> 1,
+                           gaps = ~gk_bits_row(view->mask, s)[w];
+            gk_add(pairs,
+                   (double[]){(double)gk_popcount(both), (double)gk_popcount(both & gaps),
+                              (double)gk_popcount(both & gaps >> 1),
+                              (double)gk_popcount(both & gaps & gaps >> 1)},
+                   4);
+        }
+    }
+    GK_TRY(gk_sum_all(work, pairs, 4));
+    *clouded = pairs[3] * pairs[0] - pairs[1] * pairs[2] > 0.3 * pairs[1] * (pairs[0] - pairs[2]);
+    return GKL_OK;
+}
+
 static void borrow(choice_t *c)
 {
     int64_t used = 0;
 
     for (const ticket_t *ticket = c->order; ticket < c->order + c->snapshots; ticket++) {
         const double *counts = c->counts + ticket->snapshot * COUNTS;
-        const double room = counts[VISIBLE] - (1 - (used % 2 ? most : most_covered)) * counts[OBSERVED];
+        const double room =
+            counts[VISIBLE] - (1 - (c->clouded ? most_clouded[used % 2] : most_scattered)) * counts[OBSERVED];
         if (c->hidden >= c->wanted * c->total && used >= gk_min(c->filled / 2, ENOUGH_SNAPSHOTS))
             return;
         int64_t best = -1;
         for (int64_t d = 0;
-             d < DONORS && (best < 0 || counts[BY_DONOR + best] > most_covered * counts[VISIBLE]); d++) {
+             d < DONORS && (best < 0 || counts[BY_DONOR + best] > most_clouded[0] * counts[VISIBLE]); d++) {
             const double taken = counts[BY_DONOR + d];
             if (taken > 0 && taken < counts[VISIBLE] && (best < 0 || taken < counts[BY_DONOR + best]))
                 best = d;
@@ -151,6 +184,7 @@ static gkl_status_t choose(gk_work_t *work, choice_t *c)
         c->order[s] = (ticket_t){gk_uniform(c->seed, GK_DRAW_ORDER, s, 0), s};
     qsort(c->order, (size_t)c->snapshots, sizeof *c->order, by_key);
 
+    GK_TRY(is_clouded(work, c->ensemble, &c->clouded));
     for (c->round = 0; c->round < ROUNDS && c->hidden <= 2 * least_share * c->total; c->round++) {
         GK_TRY(count(work, c));
         borrow(c);
@@ -238,7 +272,7 @@ gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
 
 int64_t gk_run_rounds(int64_t snapshots)
 {
-    return snapshots < 6 ? 0 : snapshots < 24 ? 3 : snapshots < 60 ? 2 : 1;
+    return snapshots < 6 ? 0 : snapshots < 100 ? 2 : 1;
 }
 
 gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t seed, int64_t round,
@@ -247,19 +281,20 @@ gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, i
     gk_arena_t *arena = &work->arena;
     const gk_view_t *view = &ensemble->view;
     const int64_t words = view->mask.stride, snapshots = view->snapshots;
-    const int64_t length =
-        gk_min(gk_max(snapshots / 12, 1), gk_max(ENOUGH_SNAPSHOTS / 2, 20000 / ensemble->seam.total_pixels));
+    const int64_t length = gk_min(gk_blocks(snapshots, 8),
+                                  gk_max(2 * ENOUGH_SNAPSHOTS / 3, 20000 / ensemble->seam.total_pixels));
     *runs = (gk_runs_t){{GK_CLONE(arena, uint64_t, view->mask.words, snapshots * words), words},
                         {GK_ZEROS(arena, uint64_t, snapshots * words), words},
                         {GK_NEW(arena, uint64_t, snapshots * words), words}};
-    const int64_t mark = arena->used, inward = round * snapshots / 6;
+    const int64_t mark = arena->used;
     ticket_t *order = GK_NEW(arena, ticket_t, snapshots);
     GK_TRY(gk_arena_check(arena));
     for (int64_t s = 0; s < snapshots; s++)
         order[s] = (ticket_t){ensemble->times ? ensemble->times[s] : 0, s};
     qsort(order, (size_t)snapshots, sizeof *order, by_key);
     for (int64_t j = 0; j < 2 * length; j++) {
-        const int64_t s = order[j < length ? inward + j : snapshots - 1 - inward - (j - length)].snapshot;
+        const int64_t start = gk_run_rounds(snapshots) == 1 ? -length : round * -2 * length;
+        const int64_t s = order[(snapshots + start + j) % snapshots].snapshot;
         memcpy(gk_bits_row(runs->known, s), gk_bits_row(view->mask, s), (size_t)words * sizeof(uint64_t));
         memset(gk_bits_row(runs->others, s), 0, (size_t)words * sizeof(uint64_t));
     }

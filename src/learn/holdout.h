@@ -15,10 +15,11 @@ typedef struct {
         visible; /* their observations at pixels that the others see; those, less borrowed gaps */
 } gk_runs_t;
 
-/* How many rounds it takes to hold out enough snapshots; 0 if there are too few to spare any. */
+/* One round for a long series, two for a short one; 0 if there are too few to spare any. */
 int64_t gk_run_rounds(int64_t snapshots);
 
-/* Makes, in the arena, the masks of one round. Its runs lie at the ends of the series, or move inward. */
+/* Makes, in the arena, the masks of one round. The runs are the two ends of the series: both at once, or in
+ * turn. */
 gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t seed, int64_t round,
                               gk_runs_t *runs);
 

@@ -125,6 +125,7 @@ static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t tas
     uint64_t *chosen = GK_NEW(&local->arena, uint64_t, sweep->trial.fit->view.mask.stride);
     gk_refiner_t refiner;
     GK_TRY(gk_refiner(local, sweep->trial.fit, sweep->trial.use_grids, &refiner));
+    refiner.is_new = sweep->trial.as_new;
     for (int64_t j = task * sweep->per_task; j < gk_min((task + 1) * sweep->per_task, sweep->count); j++) {
         gk_point_t *first = sweep->points + sweep->offsets[j], *next = first;
         choose_cells(sweep, sweep->snapshots[j], chosen);

@@ -3,6 +3,7 @@
 #include "learn/holdout.h"
 #include "learn/learn.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static gkl_status_t measure_times(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_verdict_t *verdict)
@@ -36,8 +37,8 @@ static gkl_status_t try_model(gk_work_t *work, const gk_verdict_t *v, gk_bits_t 
     gkl_status_t status = fit_trial(work, v, visible, &trial);
     if (status == GKL_OK) {
         *unit = trial.basis->unit;
-        status = gk_collect_points(work, (gk_trial_t){trial.fit, known, v->frame->ranks, v->refine, v->seed},
-                                   points);
+        status = gk_collect_points(
+            work, (gk_trial_t){trial.fit, known, v->frame->ranks, v->refine, v->as_new, v->seed}, points);
     }
     gk_learnt_clear(&trial);
     return status;
@@ -47,14 +48,25 @@ static gkl_status_t fit_blends(gk_work_t *work, const gk_verdict_t *v, gk_points
                                gk_blend_t blends[2], double *error)
 {
     const bool has_grid = v->refine && v->frame->ensemble->layout.variables[variable].dimensions > 0;
-    return gk_fit_blends(work, points, variable, has_grid, v->time_step > 0, blends, error);
+    return gk_fit_blends(work, points, variable, has_grid, v->time_step > 0, blends, error,
+                         v->as_new ? &(double){0} : v->gains + variable);
+}
+
+static gkl_status_t mean_spread(gk_work_t *work, const gk_verdict_t *v, double *spread)
+{
+    *spread = 0;
+    for (int64_t j = 0; j < v->set->view.pixels; j++)
+        *spread += log(v->model->spread[j]) / v->set->total_pixels;
+    return gk_sum_all(work, spread, 1);
 }
 
 gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdict)
 {
     const gkl_ensemble_t *ensemble = verdict->frame->ensemble;
     verdict->refinements = GK_ZEROS(&work->arena, gk_refinement_t, ensemble->layout.count);
+    verdict->gains = GK_NEW(&work->arena, double, ensemble->layout.count);
     GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(mean_spread(work, verdict, &verdict->spread));
     const int64_t mark = work->arena.used;
     for (int64_t v = 0; v < ensemble->layout.count; v++)
         verdict->refinements[v].level = verdict->frame->levels[v];
@@ -73,8 +85,25 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
     return GKL_OK;
 }
 
-gkl_status_t gk_validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
+/* More data narrows the model's own variances. It does not narrow the part of the error that refinement
+ * decides. */
+static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
 {
+    double spread = 0;
+    GK_TRY(mean_spread(work, verdict, &spread));
+    for (int64_t v = 0; v < verdict->frame->ensemble->layout.count; v++) {
+        const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * verdict->gains[v]);
+        for (int j = 0; j < 2 * GK_CLASSES; j++)
+            verdict->refinements[v].blends[0][j / GK_CLASSES].factors[j % GK_CLASSES] *= widening;
+    }
+    return GKL_OK;
+}
+
+/* A snapshot that shaped the modes, and whose neighbours did, is easier to fill than tomorrow's. The blends
+ * for new snapshots are found on runs that the loadings are made without. */
+static gkl_status_t validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
+{
+    verdict->as_new = true;
     const gkl_ensemble_t *ensemble = verdict->frame->ensemble;
     const int64_t mark = work->arena.used;
     gk_points_t points = {0};
@@ -94,7 +123,8 @@ gkl_status_t gk_validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
         GK_TRY(gk_bayes_pass(work, verdict->set, false, &model));
         GK_TRY(try_model(work, &fresh, runs.known, runs.visible, &points, &unit));
     }
-    for (int64_t v = 0; v < ensemble->layout.count && points.snapshots >= GK_FOLDS; v++) {
+    verdict->as_new = points.snapshots >= 3;
+    for (int64_t v = 0; v < ensemble->layout.count && verdict->as_new; v++) {
         gk_blend_t blends[2];
         GK_TRY(fit_blends(work, verdict, points, v, blends, &error));
         if (error >= 0)
@@ -104,10 +134,13 @@ gkl_status_t gk_validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
     return GKL_OK;
 }
 
-gkl_status_t gk_give_verdict(gk_work_t *work, const gk_verdict_t *verdict, gkl_basis_t *basis)
+gkl_status_t gk_give_verdict(gk_work_t *work, gk_verdict_t *verdict, bool for_reuse, gkl_basis_t *basis)
 {
+    GK_TRY(carry_calibration(work, verdict));
+    if (for_reuse)
+        GK_TRY(validate_as_new(work, verdict));
     basis->refinements = GK_CLONE(&basis->memory, gk_refinement_t, verdict->refinements, basis->layout.count);
-    basis->familiar = GK_NEW(&basis->memory, double, basis->snapshots);
+    basis->familiar = verdict->as_new ? GK_NEW(&basis->memory, double, basis->snapshots) : NULL;
     GK_TRY(gk_arena_check(&basis->memory));
     for (int64_t v = 0; v < basis->layout.count; v++) {
         if (gk_uses(basis->refinements + v, false)) {
@@ -115,6 +148,8 @@ gkl_status_t gk_give_verdict(gk_work_t *work, const gk_verdict_t *verdict, gkl_b
             basis->time_reach = verdict->time_reach;
         }
     }
+    if (!basis->familiar)
+        return GKL_OK;
     for (int64_t s = 0; s < basis->snapshots; s++)
         basis->familiar[s] = gk_fingerprint(work, &verdict->frame->view, s);
     GK_TRY(gk_sum_all(work, basis->familiar, basis->snapshots));

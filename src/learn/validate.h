@@ -27,7 +27,7 @@ typedef struct {
     const gkl_fit_t *fit;
     gk_bits_t known;
     const int64_t *ranks; /* of the snapshots, which deal them into folds */
-    bool use_grids;
+    bool use_grids, as_new;
     int64_t seed;
 } gk_trial_t;
 
@@ -35,9 +35,10 @@ typedef struct {
 gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *points);
 
 /* Fits a variable's blends, with neighbours in time and lone, and finds its expected error in typical
- * deviations. With no points, that is -1 and the blends do nothing. */
+ * deviations and the share of the squared error that is removed. With no points, the error is -1 and the
+ * blends do nothing. */
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
-                           bool has_times, gk_blend_t blends[2], double *expected_error);
+                           bool has_times, gk_blend_t blends[2], double *expected_error, double *gain);
 
 /* A model under trial, and what the trials have found. */
 typedef struct {
@@ -48,17 +49,17 @@ typedef struct {
     int64_t seed;
     gk_refinement_t *refinements;
     double time_step, time_reach;
+    double *gains; /* for each variable, the share of the squared error that its blend removes */
+    double spread; /* the trial's mean logarithm of a pixel's variance about the fill */
+    bool as_new;   /* it has been, or is being, tried on new snapshots */
 } gk_verdict_t;
 
 /* Fills the observations that `visible` hid from the model as a caller's gaps would be filled. */
 gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdict);
 
-/* A snapshot that shaped the modes, and whose neighbours did, is easier to fill than tomorrow's. This finds
- * the blends for new snapshots on runs that the loadings are made without. It spoils the set and the model.
- */
-gkl_status_t gk_validate_as_new(gk_work_t *work, gk_verdict_t *verdict);
-
-gkl_status_t gk_give_verdict(gk_work_t *work, const gk_verdict_t *verdict, gkl_basis_t *basis);
+/* Gives the blends to the basis of the model once that has seen all the data. With `for_reuse` it first finds
+ * those for new snapshots, which spoils the set and the model. */
+gkl_status_t gk_give_verdict(gk_work_t *work, gk_verdict_t *verdict, bool for_reuse, gkl_basis_t *basis);
 
 /* Numbers the blocks of the basis's pixels if the ensemble's mask falls apart into several. */
 gkl_status_t gk_find_blocks(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t *basis);

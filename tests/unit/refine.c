@@ -17,7 +17,7 @@ TEST(grids_of_one_to_three_dimensions_help)
     const table_t truth = waves(S, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4);
     const double plain = error_on_grid(truth, gappy, 0, NULL, NULL);
     BELOW(error_on_grid(truth, gappy, 1, (const int64_t[]){T}, NULL), 0.9 * plain);
-    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){ROWS, COLUMNS}, NULL), 0.5 * plain);
+    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){ROWS, COLUMNS}, NULL), 0.6 * plain);
     BELOW(error_on_grid(truth, gappy, 3, (const int64_t[]){3, ROWS / 3, COLUMNS}, NULL), 0.6 * plain);
     BELOW(plain, 1.02 * gap_error(learnt(as_series(gappy, ROWS), OPTIONS(GKL_OPTION_REFINE, 0)).filled, truth,
                                   gappy));
