@@ -21,6 +21,7 @@ typedef struct {
 /* One for each variable. Made of doubles alone, and saved as such. */
 typedef struct {
     double level;            /* the mean's average over the variable */
+    double layered;          /* 1 if the layers of a 3-dimensional grid are refined apart, else 0 */
     double expected_error;   /* in the variable's units */
     gk_blend_t blends[2][2]; /* for a snapshot that it was learnt from or a new one; with neighbours in time
                                 or lone */

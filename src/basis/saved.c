@@ -12,7 +12,7 @@ enum {
     HAS_FAMILIAR = 16,
     ALL_PARTS = 31
 };
-enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 830 };
+enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 831 };
 
 _Static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
                "a change needs a new format version");

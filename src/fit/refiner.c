@@ -36,8 +36,8 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
         const gk_variable_t *variable = basis->layout.variables + v;
         const gk_refinement_t *refinement = basis->refinements + v;
         if (variable->dimensions > 0 && (everything || gk_uses(refinement, true)))
-            GK_TRY(gk_pyramid(work, variable, gk_variable_span(variable, basis->first_pixel, pixels),
-                              r->pyramids + v));
+            GK_TRY(gk_pyramid(work, variable, refinement->layered != 0,
+                              gk_variable_span(variable, basis->first_pixel, pixels), r->pyramids + v));
     }
     return GKL_OK;
 }

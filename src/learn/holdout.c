@@ -108,8 +108,7 @@ static void wear_gaps(const choice_t *c, int64_t snapshot, int64_t donor, double
     }
 }
 
-/* Whether a gap is much likelier beside another. */
-static gkl_status_t is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool *clouded)
+gkl_status_t gk_is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool *clouded)
 {
     const gk_view_t *view = &ensemble->view;
     double pairs[4] = {0}; /* all, whose first is a gap, whose second is, whose both are */
@@ -184,7 +183,7 @@ static gkl_status_t choose(gk_work_t *work, choice_t *c)
         c->order[s] = (ticket_t){gk_uniform(c->seed, GK_DRAW_ORDER, s, 0), s};
     qsort(c->order, (size_t)c->snapshots, sizeof *c->order, by_key);
 
-    GK_TRY(is_clouded(work, c->ensemble, &c->clouded));
+    GK_TRY(gk_is_clouded(work, c->ensemble, &c->clouded));
     for (c->round = 0; c->round < ROUNDS && c->hidden <= 2 * least_share * c->total; c->round++) {
         GK_TRY(count(work, c));
         borrow(c);

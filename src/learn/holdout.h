@@ -4,6 +4,9 @@
 
 #include "core/ensemble.h"
 
+/* Whether a gap is much likelier beside another. */
+gkl_status_t gk_is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool *clouded);
+
 /* Makes, in the arena, the ensemble's mask less the validation points. Every pixel keeps an observation. */
 gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                          gk_bits_t *visible);

@@ -6,9 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A grid may be only an order of storage: mesh nodes, or a table's columns. */
+/* A grid may be only an order of storage: mesh nodes, or a table's columns. And its layers may lie too far
+ * apart to say much of each other. */
 static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk_variable_t *variable,
-                              gk_span_t span, bool *smooth)
+                              gk_span_t span, bool *smooth, bool *layered)
 {
     enum { SNAPSHOTS = 16 };
     gk_view_t view = frame->view;
@@ -39,9 +40,12 @@ static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk
         gk_add(far, (double[]){sums[0], sums[2] - sums[1] * sums[1] / fmax(sums[0], 1)}, 2);
     }
     GK_TRY(gk_sum_all(work, (double *)near, sizeof near / sizeof(double)));
-    *smooth = false;
+    double rough[GK_AXES]; /* one less the correlation of neighbours */
     for (int axis = 0; axis < GK_AXES; axis++)
-        *smooth = *smooth || near[axis][1] * far[0] < 0.85 * far[1] * near[axis][0];
+        rough[axis] = near[axis][0] > 0 && far[1] > 0 ? near[axis][1] * far[0] / (near[axis][0] * far[1]) : 1;
+    *smooth = fmin(rough[0], fmin(rough[1], rough[2])) < 0.85;
+    *layered = variable->dimensions == GK_AXES && variable->shape[0] > 1 &&
+               rough[0] > fmax(0.4, 2 * fmax(rough[1], rough[2]));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }
@@ -76,7 +80,7 @@ static gkl_status_t measure_variable(gk_work_t *work, gk_frame_t *frame, int64_t
     }
     GK_TRY(gk_sum_all(work, &contrast, 1));
     bool smooth = false;
-    GK_TRY(is_smooth(work, frame, variable, span, &smooth));
+    GK_TRY(is_smooth(work, frame, variable, span, &smooth, frame->layered + v));
     frame->contrast[v] = smooth ? contrast + 0.01 : 0;
     frame->smooth = frame->smooth || smooth;
     return GKL_OK;
@@ -131,6 +135,7 @@ gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_
                           .common = GK_NEW(arena, double, view->pixels),
                           .ranks = GK_NEW(arena, int64_t, view->snapshots),
                           .own = GK_NEW(arena, double, view->pixels),
+                          .layered = GK_NEW(arena, bool, ensemble->layout.count),
                           .levels = GK_NEW(arena, double, ensemble->layout.count),
                           .contrast = GK_NEW(arena, double, ensemble->layout.count)};
     GK_TRY(gk_arena_check(arena));

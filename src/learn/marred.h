@@ -11,6 +11,7 @@ typedef struct {
     gk_moments_t moments;
     double *common;   /* the deviation of the pixel's variable, or 0 if that is constant */
     double *own;      /* the pixel's own deviation */
+    bool *layered;    /* for each variable, whether its layers are to be refined apart */
     double *levels;   /* for each variable, the average of its pixels' means */
     double *contrast; /* for each variable, the variance of those means in its deviations; 0 unless smooth */
     bool smooth;      /* some variable's neighbours on a grid are more alike than its other pixels */

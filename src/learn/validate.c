@@ -69,7 +69,8 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
     GK_TRY(mean_spread(work, verdict, &verdict->spread));
     const int64_t mark = work->arena.used;
     for (int64_t v = 0; v < ensemble->layout.count; v++)
-        verdict->refinements[v].level = verdict->frame->levels[v];
+        verdict->refinements[v] =
+            (gk_refinement_t){.level = verdict->frame->levels[v], .layered = verdict->frame->layered[v]};
     if (verdict->refine && ensemble->times)
         GK_TRY(measure_times(work, ensemble, verdict));
     gk_points_t points = {0};
@@ -85,13 +86,15 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
     return GKL_OK;
 }
 
-/* More data narrows the model's own variances. It does not narrow the part of the error that refinement
- * decides. */
+/* More data narrows the model's own variances. Under clouds it does not narrow the part of the error that
+ * refinement decides, as it does where gaps are scattered. */
 static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
 {
     double spread = 0;
+    bool clouded = false;
+    GK_TRY(gk_is_clouded(work, verdict->frame->ensemble, &clouded));
     GK_TRY(mean_spread(work, verdict, &spread));
-    for (int64_t v = 0; v < verdict->frame->ensemble->layout.count; v++) {
+    for (int64_t v = 0; clouded && v < verdict->frame->ensemble->layout.count; v++) {
         const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * verdict->gains[v]);
         for (int j = 0; j < 2 * GK_CLASSES; j++)
             verdict->refinements[v].blends[0][j / GK_CLASSES].factors[j % GK_CLASSES] *= widening;

@@ -60,13 +60,13 @@ static gk_taps_t taps_at(motion_t motion, int64_t output, int64_t inputs, bool p
 }
 
 static filter_t make_filter(gk_arena_t *arena, motion_t motion, const int64_t *from, const int64_t *to,
-                            const bool *periodic)
+                            const bool *periodic, bool layered)
 {
     filter_t filter = {0};
     for (int axis = 0; axis < GK_AXES; axis++) {
         filter.from[axis] = from[axis];
         filter.to[axis] = to[axis];
-        if (from[axis] == 1 && to[axis] == 1)
+        if ((from[axis] == 1 && to[axis] == 1) || (axis == 0 && layered))
             continue;
         filter.taps[axis] = GK_NEW(arena, gk_taps_t, to[axis]);
         for (int64_t j = 0; filter.taps[axis] && j < to[axis]; j++)
@@ -116,7 +116,7 @@ static int64_t choose_window(gk_pyramid_t *p, int64_t *shape)
     return first;
 }
 
-gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, gk_span_t span,
+gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool layered, gk_span_t span,
                         gk_pyramid_t **pyramid)
 {
     gk_arena_t *arena = &work->arena;
@@ -134,7 +134,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, gk_span_
     p->kernels = work->kernels;
     p->span = span;
     p->own_first = span.end > span.begin ? work->seam.first_pixel + span.begin - variable->first : 0;
-    p->joined = gk_shared(work) && !periodic[0] && slabs > HALO;
+    p->joined = gk_shared(work) && !layered && !periodic[0] && slabs > HALO;
     const int64_t first_slab = p->joined ? choose_window(p, shape) : 0;
 
     int64_t largest = 0;
@@ -151,12 +151,12 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, gk_span_
         GK_TRY(gk_arena_check(arena));
         level->guess = level->sums + level->count;
         level->spare = level->guess + level->count;
-        for (int axis = 0; axis < GK_AXES; axis++)
+        for (int axis = layered; axis < GK_AXES; axis++)
             shape[axis] = (shape[axis] + 1) / 2;
-        level->smooth = make_filter(arena, SMOOTH, level->shape, level->shape, periodic);
-        level->down = make_filter(arena, DOWN, level->shape, shape, periodic);
-        level->up = make_filter(arena, UP, shape, level->shape, periodic);
-        more = level->count > 1 && p->depth + 1 < MOST_LEVELS;
+        level->smooth = make_filter(arena, SMOOTH, level->shape, level->shape, periodic, layered);
+        level->down = make_filter(arena, DOWN, level->shape, shape, periodic, layered);
+        level->up = make_filter(arena, UP, shape, level->shape, periodic, layered);
+        more = level->count > (layered ? slabs : 1) && p->depth + 1 < MOST_LEVELS;
     }
     p->between[0] = GK_NEW(arena, gk_cell_t, largest);
     p->between[1] = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? largest : 0);

@@ -16,8 +16,9 @@ typedef enum {
 
 typedef struct gk_pyramid gk_pyramid_t;
 
-/* Lays out a pyramid in the arena for a variable, of which this process holds `span`. */
-gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, gk_span_t span,
+/* Lays out a pyramid in the arena for a variable, of which this process holds `span`. With `layered`, nothing
+ * passes along its first axis. */
+gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool layered, gk_span_t span,
                         gk_pyramid_t **pyramid);
 
 /* Takes the cells that `mask` names. Both are indexed by local pixel. Collective. */

@@ -93,6 +93,19 @@ TEST(times_help_in_any_order_and_unit_and_fill_empty_snapshots)
     CLOSE(errors[1] / errors[0], 1, 0.1);
 }
 
+TEST(error_bars_hold_for_new_snapshots)
+{
+    double covered = 0;
+    for (int draw = 0; draw < 4; draw++) {
+        const table_t truth = waves(100, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
+                      later = rows_of(gappy, 70, 30);
+        const result_t r =
+            refitted(learnt(as_series(rows_of(gappy, 0, 70), ROWS), NULL).basis, wrapped(later), NULL);
+        covered += coverage(r.filled, r.errors, rows_of(truth, 70, 30), later) / 4;
+    }
+    CLOSE(covered, 0.9, 0.05);
+}
+
 TEST(what_was_learnt_fills_a_lone_snapshot)
 {
     const table_t truth = waves(100, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
@@ -100,7 +113,6 @@ TEST(what_was_learnt_fills_a_lone_snapshot)
     const table_t later = rows_of(gappy, 70, 30), later_truth = rows_of(truth, 70, 30);
     const result_t r = learnt(as_series(past, ROWS), NULL), batch = refitted(r.basis, wrapped(later), NULL);
     CLOSE(coverage(r.filled, r.errors, rows_of(truth, 0, 70), past), 0.9, 0.05);
-    CLOSE(coverage(batch.filled, batch.errors, later_truth, later), 0.9, 0.05);
     BELOW(gap_error(batch.filled, later_truth, later),
           1.2 * gap_error(r.filled, rows_of(truth, 0, 70), past));
     const result_t lone = refitted(r.basis, as_series(rows_of(later, 9, 1), 0), NULL);
@@ -152,6 +164,6 @@ TEST(each_variable_has_its_own_grid_and_scale)
 
 RUN(CASE(grids_of_one_to_three_dimensions_help), CASE(a_shuffled_grid_costs_nothing),
     CASE(a_periodic_grid_fills_across_its_seam),
-    CASE(times_help_in_any_order_and_unit_and_fill_empty_snapshots),
+    CASE(times_help_in_any_order_and_unit_and_fill_empty_snapshots), CASE(error_bars_hold_for_new_snapshots),
     CASE(what_was_learnt_fills_a_lone_snapshot), CASE(polishing_betters_the_modes_and_leaves_the_fill),
     CASE(each_variable_has_its_own_grid_and_scale))
