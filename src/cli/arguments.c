@@ -173,6 +173,8 @@ const command_t *parse_arguments(int argc, char **argv, const command_t *command
         set_option(arguments, found == 'h' ? HELP : found - FIRST, optarg);
         used[found - FIRST] = true;
     }
+    if (arguments->lower > arguments->upper)
+        misuse("--min is above --max");
     if (optind == argc)
         misuse("name a command: fill, basis, info, enroll, recognize or sensors");
     const command_t *command = commands;

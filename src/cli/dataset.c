@@ -24,7 +24,7 @@ const format_t *format_of(const char *path)
     return NULL;
 }
 
-static const format_t *format_to_read(const char *path)
+const format_t *format_to_read(const char *path)
 {
     const format_t *format = format_of(path);
     char start[4] = {0};
@@ -107,20 +107,36 @@ const char *shape_text(int64_t dimensions, const int64_t *shape, int64_t pixels)
     return result;
 }
 
+const char *basis_shape(const gkl_basis_t *basis, int64_t variable)
+{
+    int64_t pixels = 0, dimensions = 0, shape[3], kept = 0;
+    must(gkl_basis_variable(basis, variable, &pixels, &dimensions, shape, NULL, NULL));
+    for (int64_t axis = 0; axis < dimensions; axis++)
+        if (shape[axis] > 1)
+            shape[kept++] = shape[axis];
+    return shape_text(kept, shape, pixels);
+}
+
 static const char *field_shape(const field_t *field)
 {
     return shape_text(field->dimensions, field->shape, field->pixels);
 }
 
+const format_t *input_format(const char *const *paths, int count)
+{
+    for (int j = 0; j < count; j++) {
+        note_input(paths[j]);
+        if (format_to_read(paths[j]) != format_to_read(paths[0]))
+            die("%s and %s are not the same kind of file", paths[0], paths[j]);
+    }
+    return format_to_read(paths[0]);
+}
+
 static dataset_t *read_files(request_t request)
 {
     dataset_t *data = NEW(dataset_t, 1);
-    for (int j = 0; j < request.path_count; j++) {
-        note_input(request.paths[j]);
-        if (format_to_read(request.paths[j]) != format_to_read(request.paths[0]))
-            die("%s and %s are not the same kind of file", request.paths[0], request.paths[j]);
-    }
-    *data = (dataset_t){request, format_to_read(request.paths[0]), .snapshot_axis = "snapshot"};
+    *data =
+        (dataset_t){request, input_format(request.paths, request.path_count), .snapshot_axis = "snapshot"};
     data->format->read(data);
     return data;
 }
@@ -156,11 +172,15 @@ static void apply_mask(dataset_t *data, const char *path)
         if (!alike || !(for_all || by_name || mask->snapshots == data->snapshots))
             die("the mask %s is %" PRId64 " x %s, but %s is %" PRId64 " x %s", path, mask->snapshots,
                 field_shape(grid), field->name, data->snapshots, field_shape(field));
+        if (mask->format == &netcdf_format && data->format == &netcdf_format)
+            check_same_axes(path, data->request.paths[0], field);
         for (int64_t s = 0; s < data->snapshots; s++) {
             const int64_t row = for_all ? 0 : matching_snapshot(data, mask, s) * mask->pixels;
             for (int64_t i = 0; i < field->pixels; i++)
                 if (!(fabs(value_at(mask->values, mask->type, row + i)) > 0))
                     set_value(data->values, data->type, s * data->pixels + field->first + i, NAN);
+            shed_pages(data);
+            shed_pages(mask);
         }
     }
 }
@@ -226,14 +246,15 @@ void check_basis_suits(const gkl_basis_t *basis, const dataset_t *data)
         names += found + 1;
     }
     const int64_t variables = (int64_t)basis_value(basis, GKL_BASIS_VARIABLES);
-    for (int64_t v = 0; v < variables && variables == data->field_count; v++) {
-        int64_t pixels = 0, dimensions = 0, shape[3], kept = 0;
-        must(gkl_basis_variable(basis, v, &pixels, &dimensions, shape, NULL, NULL));
-        for (int64_t axis = 0; axis < dimensions; axis++)
-            if (shape[axis] > 1)
-                shape[kept++] = shape[axis];
-        const char *expected = shape_text(kept, shape, pixels);
-        if (kept ? strcmp(expected, field_shape(data->fields + v)) != 0 : pixels != data->fields[v].pixels)
+    if (variables != data->field_count)
+        die("%s has %" PRId64 " variables or colours, but the basis has %" PRId64, path, data->field_count,
+            variables);
+    for (int64_t v = 0; v < variables; v++) {
+        int64_t pixels = 0, dimensions = 0;
+        must(gkl_basis_variable(basis, v, &pixels, &dimensions, NULL, NULL, NULL));
+        const char *expected = basis_shape(basis, v);
+        if (dimensions ? strcmp(expected, field_shape(data->fields + v)) != 0
+                       : pixels != data->fields[v].pixels)
             die("the snapshots of %s are %s, but the basis is for %s", path, field_shape(data->fields + v),
                 expected);
     }

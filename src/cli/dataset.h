@@ -37,8 +37,8 @@ typedef struct {
 typedef struct {
     const char *name;
     void (*read)(dataset_t *data);
-    /* Stages the outputs, and tells whether `write` needs errors and flags. */
-    bool (*prepare)(dataset_t *data, const char *path);
+    /* Takes the staged outputs, `errors` perhaps NULL, and tells whether `write` needs errors and flags. */
+    bool (*prepare)(dataset_t *data, const char *staged, const char *errors);
     void (*write)(dataset_t *data, const block_t *block); /* in order, from the first snapshot to the last */
 } format_t;
 
@@ -59,10 +59,20 @@ struct dataset {
     const char *snapshot_axis;
 };
 
+/* By the path's extension; NULL if that says nothing. */
 const format_t *format_of(const char *path);
+
+/* By the extension, or else by the first bytes. */
+const format_t *format_to_read(const char *path);
+
+/* Notes the files as inputs, and dies unless they are of one format. */
+const format_t *input_format(const char *const *paths, int count);
 
 /* Whether a NetCDF file's history says that this command wrote it. */
 bool is_own_output(const char *path);
+
+/* Dies if two NetCDF files give different coordinates to an axis of the field. */
+void check_same_axes(const char *path, const char *model_path, const field_t *field);
 
 /* Reads the files, and applies --mask. */
 dataset_t *read_dataset(request_t request);
@@ -86,5 +96,8 @@ void check_basis_suits(const gkl_basis_t *basis, const dataset_t *data);
 
 /* Such as "144 x 216". */
 const char *shape_text(int64_t dimensions, const int64_t *shape, int64_t pixels);
+
+/* The same for one of a basis's variables, without its axes of length 1. */
+const char *basis_shape(const gkl_basis_t *basis, int64_t variable);
 
 #endif

@@ -14,12 +14,12 @@ typedef struct {
     bool is_log;
 } parts_t;
 
-export_t prepare_export(const dataset_t *data, const char *path)
+export_t prepare_export(const format_t *input, const char *path)
 {
     const bool folder = is_folder(path) || (*path && path[strlen(path) - 1] == '/');
     if (!folder && format_of(path) == &image_format)
         die("cannot write %s: for the modes as images, name a folder, ending in /", path);
-    if (folder && data->format != &image_format)
+    if (folder && input != &image_format)
         die("cannot write %s: only the modes of images go in a folder", path);
     if (folder)
         stage_folder(path);
@@ -99,8 +99,10 @@ static int dimension(file_t to, const dataset_t *data, const char *name, int64_t
     const series_t *series = data->source;
     const file_t from = open_netcdf(series->parts[0].path);
     const variable_t axis = variable_named(from, name);
-    if (axis.id >= 0 && axis.rank == 1 && (int64_t)axis.shape[0] == length &&
-        axis.type <= NC_MAX_ATOMIC_TYPE) {
+    if (series->part_count > 1 && data->times && strcmp(name, data->snapshot_axis) == 0) {
+        put_times(data, to, define_times(data, from, to));
+    } else if (axis.id >= 0 && axis.rank == 1 && (int64_t)axis.shape[0] == length &&
+               axis.type <= NC_MAX_ATOMIC_TYPE) {
         const int copy = define_like(&axis, to, name, axis.type, NULL);
         copy_attributes(from, axis.id, to, copy, "bounds climatology");
         copy_values(&axis, "", to, copy, 0);

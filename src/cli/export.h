@@ -10,7 +10,7 @@ typedef struct {
 } export_t;
 
 /* The path's extension decides the form; a folder takes the modes as images. */
-export_t prepare_export(const dataset_t *data, const char *path);
+export_t prepare_export(const format_t *input, const char *path);
 
 void export_basis(const export_t *export, const dataset_t *data, const gkl_basis_t *basis, gkl_fit_t *fit);
 

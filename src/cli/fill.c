@@ -17,7 +17,7 @@ typedef struct {
     gkl_ensemble_t *ensemble;
     gkl_basis_t *basis;
     gkl_fit_t *fit;
-    const char *plot;
+    const char *out, *errors, *plot; /* staged */
     export_t export;
     double started, reading_and_writing;
 } job_t;
@@ -54,8 +54,8 @@ static void adopt_names(const gkl_basis_t *basis, request_t *request)
     const char *note = NULL;
     must(gkl_basis_note(basis, &note));
     const format_t *format = format_of(request->paths[0]);
-    if (format == &image_format)
-        request->channels = basis_value(basis, GKL_BASIS_VARIABLES) == 3 ? 3 : 1;
+    if (format == &image_format && basis_value(basis, GKL_BASIS_VARIABLES) == 3)
+        request->channels = 3;
     if (request->name_count > 0 || format == &image_format)
         return;
     const char **names = NEW(const char *, (int64_t)strlen(note));
@@ -65,32 +65,54 @@ static void adopt_names(const gkl_basis_t *basis, request_t *request)
         names[request->name_count++] = name;
 }
 
-/* Reads the data, and stages every output but the filled data. */
-static void begin(job_t *job, const char *export_path)
+static void stage_filled(job_t *job, const format_t *format, const char *out)
 {
     const arguments_t *a = job->arguments;
-    const char *out = a->paths[a->path_count - 1];
-    job->started = seconds();
-    request_t request = {a, a->paths, a->path_count - 1, a->names, a->name_count, .beside = out};
-    if (a->path_count > 2 && access(out, F_OK) == 0 && format_of(out) == &netcdf_format &&
+    if (format_of(out) && format_of(out) != format && !is_folder(out))
+        die("cannot write %s: the output is of the input's kind, %s", out, format->name);
+    if ((a->errors && format != &table_format) || (a->compress && format != &netcdf_format))
+        die("--errors applies to tables, and --compress to NetCDF, which always has the errors");
+    const bool folder = format == &image_format && (is_folder(out) || !format_of(out));
+    job->out = folder ? stage_folder(out) : stage_output(out);
+    job->errors = a->errors ? stage_output(a->errors) : NULL;
+}
+
+/* Before anything is read, so that a mistake in an output's name costs no time. */
+static void stage_outputs(job_t *job, bool fills)
+{
+    const arguments_t *a = job->arguments;
+    const char *out = a->paths[a->path_count - 1], *export_path = fills ? a->save_basis : out;
+    const format_t *format = input_format(a->paths, a->path_count - 1);
+    if (fills)
+        stage_filled(job, format, out);
+    if (export_path)
+        job->export = prepare_export(format, export_path);
+    if (a->plot && !has_extension(a->plot, "png"))
+        die("cannot write %s: the plot is a PNG file", a->plot);
+    job->plot = a->plot ? stage_output(a->plot) : NULL;
+    if (a->path_count > 2 && access(out, F_OK) == 0 && format_to_read(out) == &netcdf_format &&
         !is_own_output(out))
         die("%s exists and was not written by gappykl, so it may be the last of the inputs; name an output "
             "after them, or remove it",
             out);
+}
+
+static void begin(job_t *job, bool fills)
+{
+    const arguments_t *a = job->arguments;
+    job->started = seconds();
+    stage_outputs(job, fills);
+    request_t request = {a,        a->paths,      a->path_count - 1,
+                         a->names, a->name_count, .beside = a->paths[a->path_count - 1]};
     if (a->basis) {
         job->basis = load_basis(a->basis);
         adopt_names(job->basis, &request);
     }
-    if (!export_path && !a->plot)
+    if (!job->export.path && !a->plot)
         must(gkl_options_set_int(a->options, GKL_OPTION_POLISH, 0));
     begin_stage("reading", 0, 0.1);
     dataset_t *data = job->data = read_dataset(request);
     job->reading_and_writing = seconds() - job->started;
-    if (a->plot && !has_extension(a->plot, "png"))
-        die("cannot write %s: the plot is a PNG file", a->plot);
-    job->plot = a->plot ? stage_output(a->plot) : NULL;
-    if (export_path)
-        job->export = prepare_export(data, export_path);
     if (a->basis)
         check_basis_suits(job->basis, data);
     else if (data->snapshots < 2)
@@ -159,18 +181,12 @@ static void check_options(const arguments_t *a)
 
 void run_fill(const arguments_t *arguments)
 {
-    const char *out = arguments->paths[arguments->path_count - 1];
     job_t job = {arguments};
     check_options(arguments);
-    begin(&job, arguments->save_basis);
+    begin(&job, true);
     dataset_t *data = job.data;
-    if (format_of(out) && format_of(out) != data->format && !is_folder(out))
-        die("cannot write %s: the output is of the input's kind, %s", out, data->format->name);
-    if ((arguments->errors && data->format != &table_format) ||
-        (arguments->compress && data->format != &netcdf_format))
-        die("--errors applies to tables, and --compress to NetCDF, which always has the errors");
     const double preparing = seconds();
-    const bool with_errors = data->format->prepare(data, out);
+    const bool with_errors = data->format->prepare(data, job.out, job.errors);
     job.reading_and_writing += seconds() - preparing;
 
     begin_stage(job.basis ? "fitting" : "learning", 0.1, 0.65);
@@ -200,12 +216,12 @@ void run_fill(const arguments_t *arguments)
 void run_basis(const arguments_t *arguments)
 {
     job_t job = {arguments};
-    begin(&job, arguments->paths[arguments->path_count - 1]);
+    begin(&job, false);
     begin_stage("learning", 0.1, 0.9);
     job.basis = find_basis(arguments, job.ensemble);
     begin_stage("fitting", 0.9, 1);
-    if (basis_value(job.basis, GKL_BASIS_VALIDATED) ==
-        0) /* the paper's coefficients, or the plain projection */
+    /* The paper's coefficients, or the plain projection. */
+    if (basis_value(job.basis, GKL_BASIS_VALIDATED) == 0)
         must(gkl_options_set_int(arguments->options, GKL_OPTION_SOLVER, GKL_SOLVER_LEAST_SQUARES));
     if (job.export.format || job.plot)
         must(gkl_fit(job.basis, job.ensemble, arguments->options, &job.fit));

@@ -50,21 +50,23 @@ static void add_folder(dataset_t *data, const char *folder, const char *prefix,
         else if (*name != '.' && format_of(path) == &image_format)
             add_image(data, path, text("%s%s", prefix, name));
         else if (*name != '.' && strrchr(name, '.') &&
-                 strcasestr(".tif.tiff.bmp.gif.webp.heic", strrchr(name, '.')))
+                 strcasestr(".tif.tiff.bmp.gif.webp.heic.", text("%s.", strrchr(name, '.'))))
             remark("%s is passed over: only PGM, PPM, PNG and JPEG are read", path);
         free(found[j]);
     }
     free((void *)found);
 }
 
-static bool has_colour(const picture_t *picture)
+/* Grey pictures are often saved in a colour format. */
+static bool has_colour(const char *path)
 {
-    const uint16_t *end = picture->samples + (int64_t)picture->width * picture->height * picture->channels;
-    for (const uint16_t *pixel = picture->samples; picture->channels >= 3 && pixel < end;
-         pixel += picture->channels)
-        if ((pixel[0] != pixel[1] || pixel[1] != pixel[2]) && (picture->channels == 3 || pixel[3] > 0))
-            return true;
-    return false;
+    const picture_t picture = load_picture(path, true);
+    bool found = false;
+    for (const uint16_t *pixel = picture.samples; !found && pixel < picture.samples + sample_count(&picture);
+         pixel += picture.channels)
+        found = (pixel[0] != pixel[1] || pixel[1] != pixel[2]) && (picture.channels == 3 || pixel[3] > 0);
+    release(picture.samples);
+    return found;
 }
 
 /* Values run from 0 to 255 whatever the file's depth. A mask's are 0 or 1. */
@@ -74,8 +76,8 @@ static void convert(const dataset_t *data, const picture_t *picture, float *valu
     const float scale = UINT8_MAX / (float)picture->white;
     for (int64_t i = 0; i < pixels; i++) {
         const uint16_t *pixel = picture->samples + i * picture->channels;
-        const bool gap = picture->channels == 4 && 2 * pixel[3] < picture->white;
-        const int green = picture->channels > 1, blue = 2 * green;
+        const bool gap = picture->channels % 2 == 0 && 2 * pixel[picture->channels - 1] < picture->white;
+        const int green = picture->channels > 2, blue = 2 * green;
         const float grey = (float)((299. * pixel[0] + 587. * pixel[green] + 114. * pixel[blue]) / 1000);
         for (int64_t c = 0; c < data->field_count; c++)
             values[c * pixels + i] =
@@ -109,11 +111,11 @@ static void read_images(dataset_t *data)
     bool colour = request->channels == 3;
     for (entry_t *entry = source->first; entry; entry = entry->next) {
         const picture_t *picture = &entry->picture;
-        entry->picture = load_picture(entry->path);
+        entry->picture = load_picture(entry->path, false);
         if (picture->width != model->width || picture->height != model->height)
             die("%s is %d x %d pixels, but %s is %d x %d", entry->path, picture->width, picture->height,
                 source->first->path, model->width, model->height);
-        colour = colour || (request->channels == 0 && has_colour(picture));
+        colour = colour || (request->channels == 0 && picture->channels >= 3 && has_colour(entry->path));
     }
     data->fields = NEW(field_t, 3);
     for (int c = 0; c < (colour ? 3 : 1); c++) {
@@ -128,25 +130,30 @@ static void read_images(dataset_t *data)
     data->snapshot_paths = NEW(const char *, data->snapshots);
     int64_t s = 0;
     for (entry_t *entry = source->first; entry; entry = entry->next, s++) {
-        convert(data, &entry->picture, (float *)data->values + s * data->pixels);
-        release(entry->picture.samples);
+        const picture_t picture = load_picture(entry->path, true);
+        if (picture.width != model->width || picture.height != model->height)
+            die("%s changed while it was read", entry->path);
+        convert(data, &picture, (float *)data->values + s * data->pixels);
+        release(picture.samples);
+        shed_pages(data);
         data->snapshot_names[s] = entry->name;
         data->snapshot_paths[s] = entry->path;
     }
 }
 
 /* A JPEG comes out as a PNG, so that its observed pixels stay as they are. */
-static bool prepare_images(dataset_t *data, const char *path)
+static bool prepare_images(dataset_t *data, const char *path, const char *errors)
 {
+    (void)errors;
     source_t *source = data->source;
     source->unwritten = source->first;
-    if (format_of(path) && !is_folder(path)) {
-        if (data->snapshots > 1 || !(is_netpbm(path) || has_extension(path, "png")))
-            die("cannot write %s: name a folder, or for one image a PNG, PGM or PPM file", path);
-        source->first->staged = stage_output(path);
+    if (!is_folder(path)) {
+        const char *name = output_name(path);
+        if (data->snapshots > 1 || !(is_netpbm(name) || has_extension(name, "png")))
+            die("cannot write %s: name a folder, or for one image a PNG, PGM or PPM file", name);
+        source->first->staged = path;
         return false;
     }
-    stage_folder(path);
     for (entry_t *entry = source->first; entry; entry = entry->next) {
         const char *name = entry->name;
         for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))

@@ -14,11 +14,8 @@ static void describe_basis(json_t *report, const gkl_basis_t *basis)
     for (char *rest = NULL, *name = strtok_r(text("%s", note), "\n", &rest); name;
          name = strtok_r(NULL, "\n", &rest))
         json_array_append_new(names, json_text(name));
-    for (int64_t v = 0; v < (int64_t)basis_value(basis, GKL_BASIS_VARIABLES); v++) {
-        int64_t pixels = 0, dimensions = 0, shape[3];
-        must(gkl_basis_variable(basis, v, &pixels, &dimensions, shape, NULL, NULL));
-        json_array_append_new(shapes, json_string(shape_text(dimensions, shape, pixels)));
-    }
+    for (int64_t v = 0; v < (int64_t)basis_value(basis, GKL_BASIS_VARIABLES); v++)
+        json_array_append_new(shapes, json_string(basis_shape(basis, v)));
     const double *values = basis_array(basis, GKL_ARRAY_EIGENVALUES);
     for (int64_t k = 0; k < (int64_t)basis_value(basis, GKL_BASIS_MODES) && values[k] > 0; k++)
         json_array_append_new(eigenvalues, json_number(values[k]));

@@ -4,28 +4,42 @@
 #include <string.h>
 #include <strings.h>
 
-static bool is_numeric(nc_type type)
+/* Whether another variable names this one in that attribute. */
+static bool has_role(const variable_t *variable, const char *role)
 {
-    return type != NC_CHAR && type < NC_STRING;
+    int count = 0;
+    check(variable->file, nc_inq_nvars(variable->file.id, &count));
+    for (int id = 0; id < count; id++)
+        if (id != variable->id && lists(text_attribute(variable->file, id, role), variable->name))
+            return true;
+    return false;
 }
 
-/* A coordinate, a bound, a flag, or something that another variable names as its helper. */
-static bool is_helper(const variable_t *variable, int count)
+bool is_geometry(const variable_t *variable)
 {
-    static const char *const roles[] = {"coordinates",         "bounds",       "climatology",
-                                        "ancillary_variables", "grid_mapping", "cell_measures",
-                                        "formula_terms"};
-    const file_t file = variable->file;
-    for (int id = 0; id < count; id++)
-        for (size_t role = 0; role < sizeof roles / sizeof *roles; role++)
-            if (id != variable->id && lists(text_attribute(file, id, roles[role]), variable->name))
-                return true;
-    const char *units = text_attribute(file, variable->id, "units");
+    static const char *const roles[] = {"coordinates",
+                                        "bounds",
+                                        "climatology",
+                                        "grid_mapping",
+                                        "cell_measures",
+                                        "formula_terms",
+                                        "face_node_connectivity",
+                                        "edge_node_connectivity"};
+    for (size_t j = 0; j < sizeof roles / sizeof *roles; j++)
+        if (has_role(variable, roles[j]))
+            return true;
+    return lists("degrees_north degrees_east", text_attribute(variable->file, variable->id, "units")) ||
+           lists("lat lon latitude longitude", variable->name) || strstr(variable->name, "_bnds");
+}
+
+/* Geometry, flags, or something that another variable names as its helper. */
+static bool is_helper(const variable_t *variable)
+{
     const bool is_real = variable->type == NC_FLOAT || variable->type == NC_DOUBLE;
-    return (!is_real && *text_attribute(file, variable->id, "flag_meanings") &&
-            !decoding_of(variable).packed) ||
-           lists("degrees_north degrees_east", units) ||
-           lists("lat lon latitude longitude mask", variable->name) || strstr(variable->name, "_bnds");
+    return is_geometry(variable) || has_role(variable, "ancillary_variables") ||
+           lists("mask palette", variable->name) ||
+           (!is_real && *text_attribute(variable->file, variable->id, "flag_meanings") &&
+            !decoding_of(variable).packed);
 }
 
 /* How likely a dimension is to be time; negative if it is plainly space. */
@@ -62,7 +76,7 @@ const char *find_clock(const variable_t *variable, bool in_series)
 }
 
 /* Variables of more dimensions, and among those the ones that change in time, come first. */
-static int merit(const variable_t *variable, int count, bool is_mask)
+static int merit(const variable_t *variable, bool is_mask)
 {
     if (!is_numeric(variable->type) || variable->rank == 0)
         return 0;
@@ -71,7 +85,7 @@ static int merit(const variable_t *variable, int count, bool is_mask)
         return 0;
     if (is_mask && strcasestr(variable->name, "mask"))
         return 3;
-    if (is_helper(variable, count))
+    if (is_helper(variable))
         return 0;
     return variable->rank > 1 && *find_clock(variable, true) ? 2 + (variable->rank > 2 && !is_mask)
                                                              : 1 + (variable->rank > 2);
@@ -86,7 +100,7 @@ const char **choose_variables(file_t file, const request_t *request, int *count)
     *count = 0;
     for (int id = 0; id < total; id++) {
         const variable_t variable = variable_of(file, id);
-        const int found = merit(&variable, total, request->is_mask);
+        const int found = merit(&variable, request->is_mask);
         if (found > best)
             *count = 0;
         if (found >= best) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,38 +14,58 @@ void check(file_t file, int status)
             status == NC_EHDFERR ? " (a damaged or truncated file, or a full disk)" : "");
 }
 
-/* netCDF-C reads the missing end of a classic file as zeros, so the values' size is compared with the file's.
- */
+static double padded(double bytes)
+{
+    return 4 * ceil(bytes / 4);
+}
+
+/* What a list of attributes takes in a classic header whose counts are `word` bytes long. */
+static double attribute_bytes(file_t file, int variable, double word)
+{
+    int count = 0;
+    double bytes = 4 + word;
+    check(file, nc_inq_varnatts(file.id, variable, &count));
+    for (int j = 0; j < count; j++) {
+        char name[NC_MAX_NAME + 1];
+        nc_type type = NC_NAT;
+        size_t size = 0, length = 0;
+        check(file, nc_inq_attname(file.id, variable, j, name));
+        check(file, nc_inq_att(file.id, variable, name, &type, &length));
+        check(file, nc_inq_type(file.id, type, NULL, &size));
+        bytes += 4 + 2 * word + padded((double)strlen(name)) + padded((double)(length * size));
+    }
+    return bytes;
+}
+
+/* netCDF-C reads the missing end of a classic file as zeros, so the least size that the format allows is
+ * compared with the file's. */
 static void check_whole(file_t file)
 {
-    int format = 0, count = 0;
+    int format = 0, dimensions = 0, count = 0, unlimited = -1, in_records = 0;
     check(file, nc_inq_format(file.id, &format));
     if (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC)
         return;
-    check(file, nc_inq_nvars(file.id, &count));
-    double bytes = 32;
-    for (int id = NC_GLOBAL; id < count; id++) {
-        int attributes = 0;
-        size_t size = 0, length = 0;
-        check(file, nc_inq_varnatts(file.id, id, &attributes));
-        for (int j = 0; j < attributes; j++) {
-            char name[NC_MAX_NAME + 1];
-            nc_type type = NC_NAT;
-            check(file, nc_inq_attname(file.id, id, j, name));
-            check(file, nc_inq_att(file.id, id, name, &type, &length));
-            check(file, nc_inq_type(file.id, type, NULL, &size));
-            bytes += (double)(12 + strlen(name) + length * size);
-        }
-        if (id == NC_GLOBAL)
-            continue;
+    check(file, nc_inq(file.id, &dimensions, &count, NULL, &unlimited));
+    const double word = format == NC_FORMAT_CDF5 ? 8 : 4, offset = format == NC_FORMAT_CLASSIC ? 4 : 8;
+    double bytes = 12 + 3 * word + attribute_bytes(file, NC_GLOBAL, word), record_padding = 0;
+    for (int id = 0; id < dimensions; id++)
+        bytes += 2 * word + padded((double)strlen(dimension_name(file, id)));
+    for (int id = 0; id < count; id++) {
         const variable_t variable = variable_of(file, id);
+        size_t size = 0;
         check(file, nc_inq_type(file.id, variable.type, NULL, &size));
-        bytes += 32 + 4 * variable.rank + (double)slice(&variable, "").inner * (double)size;
+        const double values = (double)slice(&variable, "").inner * (double)size;
+        const bool has_records = variable.rank > 0 && variable.dimensions[0] == unlimited && values > 0;
+        const double records = has_records ? (double)variable.shape[0] : 1;
+        bytes += 4 + (3 + variable.rank) * word + offset + padded((double)strlen(variable.name)) +
+                 attribute_bytes(file, id, word) + (has_records ? values : padded(values));
+        record_padding += has_records ? records * padded(values / records) - values : 0;
+        in_records += has_records;
     }
+    bytes += in_records > 1 ? record_padding : 0; /* a lone variable's records are not padded */
     struct stat info;
-    if (stat(file.path, &info) == 0 && (double)info.st_size < bytes)
-        die("%s is truncated: it declares %s and has %s", file.path, size_text(bytes),
-            size_text((double)info.st_size));
+    if (stat(file.path, &info) == 0 && padded((double)info.st_size) < bytes)
+        die("%s is truncated: it declares %.0f bytes and has %.0f", file.path, bytes, (double)info.st_size);
 }
 
 file_t open_netcdf(const char *path)

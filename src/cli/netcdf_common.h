@@ -43,6 +43,11 @@ typedef struct {
     struct netcdf_writer *writer;
 } series_t;
 
+static inline bool is_numeric(nc_type type)
+{
+    return type != NC_CHAR && type < NC_STRING;
+}
+
 /* Dies, naming the file, unless the status is NC_NOERR. */
 void check(file_t file, int status);
 
@@ -72,6 +77,9 @@ void select_steps(const variable_t *variable, int axis, int64_t first, int64_t c
 /* netcdf_choose.c */
 const char **choose_variables(file_t file, const request_t *request, int *count);
 
+/* Whether it describes the grid: a coordinate, a bound or a cell measure. */
+bool is_geometry(const variable_t *variable);
+
 /* The name of the variable's time dimension, or "". */
 const char *find_clock(const variable_t *variable, bool in_series);
 
@@ -91,8 +99,12 @@ void decode(const decoding_t *decoding, const void *stored, int64_t first, int64
 /* netcdf_time.c: reads a file's times in days since one epoch, and sets its part. False if it has none. */
 bool read_times(file_t file, const char *clock, const char **first_units, part_t *part, double *days);
 
+/* A coordinate for the times of a whole series, as its `first` file would state them. */
+int define_times(const dataset_t *data, file_t first, file_t to);
+void put_times(const dataset_t *data, file_t to, int id);
+
 /* netcdf_write.c */
-bool prepare_netcdf(dataset_t *data, const char *path);
+bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors);
 void write_netcdf(dataset_t *data, const block_t *block);
 
 /* netcdf_copy.c */

@@ -142,7 +142,7 @@ void decode(const decoding_t *decoding, const void *stored, int64_t first, int64
         widen(d.type, stored, first + done, length, values);
         for (int m = 0; m < d.marker_count; m++)
             for (int64_t j = 0; j < length; j++)
-                values[j] = (values[j] != d.markers[m]) & (values[j] >= d.lowest) & (values[j] <= d.highest)
+                values[j] = ((values[j] != d.markers[m]) & (values[j] >= d.lowest) & (values[j] <= d.highest))
                                 ? values[j]
                                 : NAN;
         for (int64_t j = 0; d.packed && j < length; j++) {

@@ -1,5 +1,6 @@
 /* Reading a series of one or more NetCDF files. */
 #include "netcdf_common.h"
+#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,6 +43,26 @@ static void describe_field(const variable_t *variable, int time_axis, field_t *f
     }
 }
 
+/* An axis that either file has no coordinates for passes. */
+static bool same_coordinates(file_t file, file_t model, const char *name, int64_t length)
+{
+    const double *ours = coordinates_of(file, name, length), *theirs = coordinates_of(model, name, length);
+    for (int64_t j = 0; ours && theirs && j < length; j++)
+        if (fabs(ours[j] - theirs[j]) > 1e-5 * (fabs(theirs[0]) + fabs(theirs[length - 1])))
+            return false;
+    return true;
+}
+
+void check_same_axes(const char *path, const char *model_path, const field_t *field)
+{
+    const file_t file = open_netcdf(path), model = open_netcdf(model_path);
+    for (int64_t axis = 0; axis < field->dimensions; axis++)
+        if (!same_coordinates(file, model, field->axes[axis], field->shape[axis]))
+            die("%s is not on the same grid as %s: '%s' differs", path, model_path, field->axes[axis]);
+    check(file, nc_close(file.id));
+    check(model, nc_close(model.id));
+}
+
 static void check_same_grid(const variable_t *variable, const variable_t *model, const char *clock)
 {
     bool same = variable->rank == model->rank && slice(variable, clock).axis == slice(model, clock).axis;
@@ -50,11 +71,8 @@ static void check_same_grid(const variable_t *variable, const variable_t *model,
         const int64_t length = (int64_t)model->shape[axis];
         if (strcmp(name, clock) == 0)
             continue;
-        same = variable->shape[axis] == model->shape[axis];
-        double *ours = same ? coordinates_of(variable->file, name, length) : NULL,
-               *theirs = coordinates_of(model->file, name, length);
-        for (int64_t j = 0; ours && theirs && j < length; j++)
-            same = same && !(fabs(ours[j] - theirs[j]) > 1e-5 * (fabs(theirs[0]) + fabs(theirs[length - 1])));
+        same = variable->shape[axis] == model->shape[axis] &&
+               same_coordinates(variable->file, model->file, name, length);
     }
     if (!same)
         die("%s: %s is not on the same grid as in %s", variable->file.path, variable->name, model->file.path);
@@ -75,9 +93,12 @@ static void survey_part(dataset_t *data, file_t first, part_t *part)
     for (int64_t v = 0; v < data->field_count; v++) {
         const variable_t variable = variable_named(file, data->fields[v].name),
                          model = variable_named(first, data->fields[v].name);
-        if (variable.id < 0 || variable.type == NC_CHAR || variable.type >= NC_STRING)
+        if (variable.id < 0 || !is_numeric(variable.type))
             die("%s has no array of numbers called '%s'", file.path, model.name);
         check_same_grid(&variable, &model, series->clock);
+        if (strcmp(text_attribute(file, variable.id, "units"), data->fields[v].units) != 0)
+            die("%s: %s is in '%s', but in %s it is in '%s'", file.path, model.name,
+                text_attribute(file, variable.id, "units"), first.path, data->fields[v].units);
         part->steps = slice(&variable, series->clock).steps;
         series->doubles[v] |= decoding_of(&variable).is_double;
         data->type = series->doubles[v] ? GKL_FLOAT64 : data->type;
@@ -136,6 +157,8 @@ static void read_variable(dataset_t *data, const variable_t *variable, const par
             }
         }
         shed_pages(data);
+        if (data->request.beside && field == data->fields)
+            show_progress((double)(part->first + first) / (double)data->snapshots);
     }
     release(stored);
 }

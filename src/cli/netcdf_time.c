@@ -28,29 +28,41 @@ static double days_per_unit(const char *units)
     return 1;
 }
 
+/* Days since 1970; NaN unless the text is a date, perhaps with a time, in UTC. */
+static double date_of(const char *given)
+{
+    struct tm date = {0};
+    char *rest = strptime(given, "%Y-%m-%d", &date);
+    if (rest && (*rest == 'T' || *rest == ' ') && strchr(rest, ':')) {
+        rest = strptime(rest + 1, "%H:%M", &date);
+        date.tm_sec = rest && *rest == ':' ? (int)fmin(fmax(strtod(rest + 1, &rest), 0), 60) : 0;
+    }
+    if (!rest || rest[strspn(rest, " ZUTC+0:")] || date.tm_year < 1583 - 1900)
+        return NAN;
+    return (double)timegm(&date) / 86400;
+}
+
 static double epoch_of(file_t file, const char *units, const char *calendar)
 {
     const char *since = strcasestr(units, " since ");
-    struct tm date = {0};
-    const char *rest = since ? strptime(since + 7, "%Y-%m-%d", &date) : NULL;
-    if (rest && (*rest == 'T' || *rest == ' ') && strchr(rest, ':')) {
-        rest = strptime(rest + 1, "%H:%M", &date);
-        date.tm_sec = rest && *rest == ':' ? (int)strtod(rest + 1, (char **)&rest) : 0;
-    }
     const bool gregorian =
         !*calendar || strcasecmp(calendar, "standard") == 0 || strcasestr(calendar, "gregorian");
-    if (!rest || rest[strspn(rest, " ZUTC+0:")] || !gregorian || date.tm_year < 1583 - 1900)
+    const double epoch = since && gregorian ? date_of(since + 7) : NAN;
+    if (isnan(epoch))
         die("%s: the files' times have different units, and '%s' is not a Gregorian date in UTC", file.path,
             units);
-    return (double)timegm(&date) / 86400;
+    return epoch;
 }
 
 bool read_times(file_t file, const char *clock, const char **first_units, part_t *part, double *days)
 {
     const variable_t time = variable_named(file, *clock ? clock : "time");
     part->scale = 1;
-    if (time.id < 0 || time.type == NC_CHAR || time.type >= NC_STRING ||
-        slice(&time, "").inner != part->steps || part->steps == 0)
+    if (time.id < 0 && !*clock) { /* as NASA's mapped products date themselves */
+        part->start = days[0] = date_of(text_attribute(file, NC_GLOBAL, "time_coverage_start"));
+        return !isnan(days[0]);
+    }
+    if (time.id < 0 || !is_numeric(time.type) || slice(&time, "").inner != part->steps || part->steps == 0)
         return false;
     const char *units = text_attribute(file, time.id, "units"),
                *calendar = text_attribute(file, time.id, "calendar");
@@ -75,4 +87,25 @@ bool read_times(file_t file, const char *clock, const char **first_units, part_t
     }
     part->start = days[0];
     return finite;
+}
+
+int define_times(const dataset_t *data, file_t first, file_t to)
+{
+    const int model = variable_named(first, data->snapshot_axis).id;
+    int dimension = 0, id = 0;
+    check(to, nc_inq_dimid(to.id, data->snapshot_axis, &dimension));
+    check(to, nc_def_var(to.id, data->snapshot_axis, NC_DOUBLE, 1, &dimension, &id));
+    put_text(to, id, "standard_name", "time");
+    put_text(to, id, "units", model < 0 ? "days since 1970-01-01" : text_attribute(first, model, "units"));
+    put_text(to, id, "calendar", text_attribute(first, model, "calendar"));
+    return id;
+}
+
+void put_times(const dataset_t *data, file_t to, int id)
+{
+    const double unit = days_per_unit(text_attribute(to, id, "units"));
+    double *times = NEW(double, data->snapshots);
+    for (int64_t s = 0; s < data->snapshots; s++)
+        times[s] = data->times[s] / unit;
+    check(to, nc_put_var_double(to.id, id, times));
 }

@@ -52,7 +52,8 @@ static void define_dimensions(const dataset_t *data, file_t from, file_t to)
         length = strcmp(name, series->clock) == 0 ? (size_t)data->snapshots : length;
         for (int u = 0; u < unlimited_count; u++)
             length = unlimited[u] == ids[j] && !series->writer->adds_clock ? NC_UNLIMITED : length;
-        check(to, nc_def_dim(to.id, name, length, &id));
+        if (!series->writer->adds_clock || strcmp(name, data->snapshot_axis) != 0)
+            check(to, nc_def_dim(to.id, name, length, &id));
     }
 }
 
@@ -123,13 +124,12 @@ static fate_t define_copy(const dataset_t *data, const variable_t *variable)
     const file_t from = variable->file;
     const char *clock = data->snapshot_axis,
                *bounds = text_attribute(from, variable_named(from, clock).id, "bounds");
-    const bool numeric =
-        variable->type != NC_CHAR && variable->type<NC_STRING, joined = series->part_count> 1;
+    const bool numeric = is_numeric(variable->type);
+    const bool joined = series->part_count > 1, has_clock = slice(variable, clock).axis >= 0;
     fate_t fate = {-1, joined && numeric &&
                            (strcmp(variable->name, clock) == 0 || lists(bounds, variable->name))};
-    fate.in_steps = joined && (fate.is_time || slice(variable, series->clock).axis >= 0);
-    const bool own_map =
-        w->adds_clock && variable->rank > 1 && !lists("lat lon latitude longitude", variable->name);
+    fate.in_steps = joined && (fate.is_time || has_clock);
+    const bool own_map = w->adds_clock && !fate.in_steps && variable->rank > 1 && !is_geometry(variable);
     if (variable->type > NC_MAX_ATOMIC_TYPE || own_map ||
         (fate.in_steps && numeric && decoding_of(variable).packed)) {
         remark("%s is not copied: %s", variable->name,
@@ -144,7 +144,7 @@ static fate_t define_copy(const dataset_t *data, const variable_t *variable)
         remark("the input's %s is kept as %s", variable->name, name);
     }
     fate.copy = define_like(variable, w->file, name, fate.is_time ? NC_DOUBLE : variable->type,
-                            fate.is_time && w->adds_clock ? clock : NULL);
+                            fate.is_time && !has_clock ? clock : NULL);
     int shuffle = 0, deflate = 0, level = 0;
     if (!w->is_classic && nc_inq_var_deflate(from.id, variable->id, &shuffle, &deflate, &level) == NC_NOERR &&
         deflate && variable->type != NC_STRING)
@@ -175,25 +175,28 @@ static void join_times(const dataset_t *data, const variable_t *variable, const 
 static void copy_part(const dataset_t *data, file_t first, const part_t *part, const fate_t *fates, int count)
 {
     const series_t *series = data->source;
+    const char *clock = data->snapshot_axis;
     const file_t from = open_netcdf(part->path);
     for (int id = 0; id < count; id++) {
         if (fates[id].copy < 0 || (!fates[id].in_steps && part != series->parts))
             continue;
         const variable_t model = variable_of(first, id), variable = variable_named(from, model.name);
-        const slicing_t ours = slice(&variable, series->clock), theirs = slice(&model, series->clock);
+        const slicing_t ours = slice(&variable, clock), theirs = slice(&model, clock);
         if (variable.id < 0 || (variable.type != model.type && !fates[id].is_time) ||
-            variable.rank != model.rank || ours.outer != theirs.outer || ours.inner != theirs.inner)
+            variable.rank != model.rank || ours.outer != theirs.outer || ours.inner != theirs.inner ||
+            (fates[id].in_steps && ours.steps != part->steps))
             die("%s: %s is missing, or not as in %s", part->path, model.name, first.path);
         if (fates[id].is_time)
             join_times(data, &variable, part, fates[id].copy);
         else
-            copy_values(&variable, series->clock, series->writer->file, fates[id].copy, part->first);
+            copy_values(&variable, clock, series->writer->file, fates[id].copy, part->first);
     }
     check(from, nc_close(from.id));
 }
 
-bool prepare_netcdf(dataset_t *data, const char *path)
+bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors)
 {
+    (void)errors;
     series_t *series = data->source;
     const file_t from = open_netcdf(series->parts[0].path);
     int format = 0, count = 0, groups = 0;
@@ -201,20 +204,23 @@ bool prepare_netcdf(dataset_t *data, const char *path)
     check(from, nc_inq_nvars(from.id, &count));
     check(from, nc_inq_grps(from.id, &groups, NULL));
     struct netcdf_writer *w = series->writer = NEW(struct netcdf_writer, 1);
-    *w = (struct netcdf_writer){{0, path},
+    *w = (struct netcdf_writer){{0, output_name(staged)},
                                 allocate(data->field_count, sizeof *w->ids),
                                 NEW(double, data->field_count),
                                 .adds_clock = !*series->clock && series->part_count > 1,
                                 .deflates = data->request.arguments->compress};
     w->is_classic = (format == NC_FORMAT_CLASSIC || format == NC_FORMAT_64BIT_OFFSET) && !w->deflates &&
                     data->snapshots * data->pixels < 1 << 28;
-    check(w->file, nc_create(stage_output(path), w->is_classic ? NC_64BIT_OFFSET : NC_NETCDF4, &w->file.id));
+    check(w->file, nc_create(staged, w->is_classic ? NC_64BIT_OFFSET : NC_NETCDF4, &w->file.id));
     check(w->file, nc_set_fill(w->file.id, NC_NOFILL, &format));
     if (groups > 0)
         remark("the groups of %s are not copied", from.path);
 
     define_dimensions(data, from, w->file);
     copy_attributes(from, NC_GLOBAL, w->file, NC_GLOBAL, "history");
+    const file_t last = open_netcdf(series->parts[series->part_count - 1].path);
+    put_text(w->file, NC_GLOBAL, "time_coverage_end", text_attribute(last, NC_GLOBAL, "time_coverage_end"));
+    check(last, nc_close(last.id));
     put_history(w->file, text_attribute(from, NC_GLOBAL, "history"), data->request.arguments);
     fate_t *fates = NEW(fate_t, count);
     for (int id = 0; id < count; id++) {
@@ -224,7 +230,12 @@ bool prepare_netcdf(dataset_t *data, const char *path)
             define_results(data, &variable, field);
         fates[id] = field >= 0 ? (fate_t){-1} : define_copy(data, &variable);
     }
+    const int dates = w->adds_clock && data->times && variable_named(from, "time").id < 0
+                          ? define_times(data, from, w->file)
+                          : -1;
     check(w->file, nc_enddef(w->file.id));
+    if (dates >= 0)
+        put_times(data, w->file, dates);
     for (int j = 0; j < series->part_count; j++)
         copy_part(data, from, series->parts + j, fates, count);
     check(from, nc_close(from.id));

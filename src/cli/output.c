@@ -19,18 +19,21 @@ typedef struct input {
 typedef struct output {
     struct output *next;
     const char *name, *target;
-    char *staged; /* NULL for a folder that was made */
+    char *staged; /* NULL for a folder */
+    bool existed;
+    struct stat info; /* of what existed */
 } output_t;
 
 static input_t *inputs;
 static output_t *_Atomic outputs;
-static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGBUS, SIGPIPE};
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGBUS, SIGPIPE};
 static volatile sig_atomic_t committing;
 
 void discard_outputs(void)
 {
     for (const output_t *output = outputs; output; output = output->next)
-        (void)(output->staged ? unlink(output->staged) : rmdir(output->target));
+        if (output->staged || !output->existed)
+            (void)(output->staged ? unlink(output->staged) : rmdir(output->target));
 }
 
 static void on_signal(int number)
@@ -50,6 +53,13 @@ void watch_signals(void)
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like one on a full disk */
 }
 
+static void keep_apart(const output_t *output, const input_t *input)
+{
+    if (output->existed && input->info.st_dev == output->info.st_dev &&
+        input->info.st_ino == output->info.st_ino)
+        die("%s is an input, and inputs are never overwritten; name another output", output->name);
+}
+
 void note_input(const char *path)
 {
     input_t *input = NEW(input_t, 1);
@@ -58,21 +68,23 @@ void note_input(const char *path)
             strstr(path, "://") ? "only local files are read, not URLs" : strerror(errno));
     if (!S_ISREG(input->info.st_mode) && !S_ISDIR(input->info.st_mode))
         die("cannot read %s: it is not a regular file or a folder", path);
+    for (const output_t *output = outputs; output; output = output->next)
+        keep_apart(output, input);
     input->next = inputs;
     inputs = input;
 }
 
-static void refuse_input(const char *path, const struct stat *info)
-{
-    for (const input_t *input = inputs; input; input = input->next)
-        if (input->info.st_dev == info->st_dev && input->info.st_ino == info->st_ino)
-            die("%s is an input, and inputs are never overwritten; name another output", path);
-}
-
-static void remember(const char *name, const char *target, char *staged)
+/* `existing` is NULL if nothing has the output's name yet. */
+static void remember(output_t model, const struct stat *existing)
 {
     output_t *output = NEW(output_t, 1);
-    *output = (output_t){outputs, name, target, staged};
+    *output = model;
+    output->next = outputs;
+    output->existed = existing != NULL;
+    if (existing)
+        output->info = *existing;
+    for (const input_t *input = inputs; input; input = input->next)
+        keep_apart(output, input);
     outputs = output;
 }
 
@@ -81,8 +93,6 @@ const char *stage_output(const char *path)
     struct stat info;
     char resolved[PATH_MAX];
     const bool exists = stat(path, &info) == 0;
-    if (exists)
-        refuse_input(path, &info);
     if (!*path || path[strlen(path) - 1] == '/' || (exists && !S_ISREG(info.st_mode)))
         die("cannot write '%s': it is not a regular file", path);
     if ((exists && access(path, W_OK) != 0) || (!exists && errno != ENOENT) ||
@@ -90,11 +100,11 @@ const char *stage_output(const char *path)
         die("cannot write %s: %s", path, strerror(errno));
     char *target = exists ? text("%s", resolved) : text("%s/%s", resolved, basename(text("%s", path)));
     for (const output_t *output = outputs; output; output = output->next)
-        if (strcmp(output->target, target) == 0)
+        if (output->staged && strcmp(output->target, target) == 0)
             die("%s would be written twice", path);
 
     char *staged = text("%s/.gappykl-XXXXXX", dirname(text("%s", target)));
-    remember(path, target, staged);
+    remember((output_t){.name = path, .target = target, .staged = staged}, exists ? &info : NULL);
     const mode_t denied = umask(0);
     umask(denied);
     const int file = mkstemp(staged);
@@ -103,15 +113,14 @@ const char *stage_output(const char *path)
     return staged;
 }
 
-void stage_folder(const char *path)
+const char *stage_folder(const char *path)
 {
     struct stat info;
-    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
-        refuse_input(path, &info);
-    else if (mkdir(path, 0777) == 0)
-        remember(path, path, NULL);
-    else
-        die("cannot make the folder %s: %s", path, strerror(errno));
+    const bool exists = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    if (exists ? access(path, W_OK) != 0 : mkdir(path, 0777) != 0)
+        die("cannot write to the folder %s: %s", path, strerror(errno));
+    remember((output_t){.name = path, .target = path}, exists ? &info : NULL);
+    return path;
 }
 
 const char *output_name(const char *staged)

@@ -13,8 +13,8 @@ void note_input(const char *path);
 /* Checks that `path` can be written, and returns the empty file to write instead. */
 const char *stage_output(const char *path);
 
-/* Makes a folder for outputs, unless it exists. It must not be an input. */
-void stage_folder(const char *path);
+/* Makes a folder for outputs, unless it exists. It must not be an input. Returns `path`. */
+const char *stage_folder(const char *path);
 
 /* For a staged file, with messages that name the output. */
 FILE *open_output(const char *staged);

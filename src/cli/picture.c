@@ -40,7 +40,7 @@ static void check_size(const char *path, const picture_t *picture)
 }
 
 /* stb_image does not read the text forms, tell the white level, or notice a missing end. */
-static picture_t load_netpbm(const char *path, FILE *file, int kind)
+static picture_t load_netpbm(const char *path, FILE *file, int kind, bool whole)
 {
     picture_t picture = {.channels = kind == '3' || kind == '6' ? 3 : 1};
     picture.width = next_number(file);
@@ -49,7 +49,9 @@ static picture_t load_netpbm(const char *path, FILE *file, int kind)
     if (picture.width < 1 || picture.height < 1 || picture.white < 1 || picture.white > UINT16_MAX)
         die("%s: the header is damaged", path);
     check_size(path, &picture);
-    const int64_t count = (int64_t)picture.width * picture.height * picture.channels;
+    if (!whole)
+        return picture;
+    const int64_t count = sample_count(&picture);
     picture.samples = NEW(uint16_t, count);
     for (int64_t j = 0; j < count; j++) {
         int value = kind < '5' ? next_number(file) : getc_unlocked(file);
@@ -62,40 +64,116 @@ static picture_t load_netpbm(const char *path, FILE *file, int kind)
     return picture;
 }
 
-static picture_t load_other(const char *path, FILE *file)
+static void on_png_error(png_structp png, png_const_charp message)
 {
-    picture_t p = {0};
-    rewind(file);
-    if (stbi_info_from_file(file, &p.width, &p.height, &p.channels))
-        check_size(path, &p);
-    p.white = stbi_is_16_bit_from_file(file) ? UINT16_MAX : UINT8_MAX;
-    stbi_us *loaded =
-        stbi_load_from_file_16(file, &p.width, &p.height, &p.channels, 4); /* 4 keeps a colour key */
+    FILE *file = png_get_io_ptr(png);
+    die("%s: %s", (const char *)png_get_error_ptr(png),
+        file && feof(file)     ? "the file is truncated"
+        : file && ferror(file) ? strerror(errno)
+                               : message);
+}
+
+/* Warnings are about chunks that do not hold samples. */
+static void on_png_warning(png_structp png, png_const_charp message)
+{
+    (void)png;
+    (void)message;
+}
+
+/* libpng, unlike stb_image, tests the checksums. Its simplified calls would change the samples' gamma. */
+static picture_t load_png(const char *path, FILE *file, bool whole)
+{
+    png_structp png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, (void *)path, on_png_error, on_png_warning);
+    png_infop info = png_create_info_struct(png);
+    if (!info)
+        die("out of memory");
+    png_init_io(png, file);
+    png_read_info(png, info);
+    picture_t p = {(int)png_get_image_width(png, info), (int)png_get_image_height(png, info)};
+    check_size(path, &p);
+    png_set_expand(png);
+    png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    const bool deep = png_get_bit_depth(png, info) > 8;
+    p.channels = png_get_channels(png, info);
+    p.white = deep ? UINT16_MAX : UINT8_MAX;
+    if (whole) {
+        const int64_t count = sample_count(&p);
+        uint8_t *bytes = NEW(uint8_t, count << deep), **rows = NEW(uint8_t *, p.height);
+        for (int64_t y = 0; y < p.height; y++)
+            rows[y] = bytes + y * (int64_t)png_get_rowbytes(png, info);
+        png_read_image(png, rows);
+        png_read_end(png, NULL);
+        p.samples = NEW(uint16_t, count);
+        for (int64_t j = 0; j < count; j++)
+            p.samples[j] = deep ? (uint16_t)(bytes[2 * j] << 8 | bytes[2 * j + 1]) : bytes[j];
+        release((void *)rows);
+        release(bytes);
+    }
+    png_destroy_read_struct(&png, &info, NULL);
+    return p;
+}
+
+static picture_t load_jpeg(const char *path, FILE *file, bool whole)
+{
+    picture_t p = {.white = UINT8_MAX};
+    const bool known = stbi_info_from_file(file, &p.width, &p.height, &p.channels);
+    check_size(path, &p);
+    if (known && !whole)
+        return p;
+    stbi_uc *loaded = stbi_load_from_file(file, &p.width, &p.height, &p.channels, 0);
     if (!loaded)
-        die("%s is not a whole PGM, PPM, PNG or JPEG image: %s", path, stbi_failure_reason());
-    p.channels = 4;
-    p.samples = NEW(uint16_t, (int64_t)p.width * p.height * 4);
-    for (int64_t j = 0; j < (int64_t)p.width * p.height * 4; j++)
-        p.samples[j] = p.white == UINT8_MAX ? loaded[j] >> 8 : loaded[j];
+        die("%s is not a whole JPEG image: %s", path, stbi_failure_reason());
+    p.samples = NEW(uint16_t, sample_count(&p));
+    for (int64_t j = 0; j < sample_count(&p); j++)
+        p.samples[j] = loaded[j];
     stbi_image_free(loaded);
     return p;
 }
 
-picture_t load_picture(const char *path)
+picture_t load_picture(const char *path, bool whole)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
         die("cannot read %s: %s", path, strerror(errno));
     const int first = getc(file), kind = getc(file);
-    const picture_t picture = first == 'P' && kind > 0 && strchr("2356", kind) ? load_netpbm(path, file, kind)
-                                                                               : load_other(path, file);
+    const bool netpbm = first == 'P' && kind > 0 && strchr("2356", kind), png = first == 0x89 && kind == 'P';
+    if (!netpbm && !png && !(first == 0xff && kind == 0xd8))
+        die("%s is not a PGM, PPM, PNG or JPEG image", path);
+    if (!netpbm && fseek(file, 0, SEEK_SET) != 0)
+        die("cannot read %s: %s", path, strerror(errno));
+    const picture_t picture = netpbm ? load_netpbm(path, file, kind, whole)
+                              : png  ? load_png(path, file, whole)
+                                     : load_jpeg(path, file, whole);
     (void)fclose(file);
     return picture;
 }
 
+/* libpng's simplified calls would label 16-bit samples as linear, and viewers would then brighten them. */
+static void save_png(FILE *file, const char *name, const picture_t *picture, const uint8_t *bytes)
+{
+    png_structp png =
+        png_create_write_struct(PNG_LIBPNG_VER_STRING, (void *)name, on_png_error, on_png_warning);
+    png_infop info = png_create_info_struct(png);
+    if (!info)
+        die("out of memory");
+    png_init_io(png, file);
+    png_set_compression_level(png, 3);
+    png_set_IHDR(png, info, (png_uint_32)picture->width, (png_uint_32)picture->height,
+                 picture->white > UINT8_MAX ? 16 : 8,
+                 picture->channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, info);
+    for (int64_t y = 0; y < picture->height; y++)
+        png_write_row(png, bytes + y * (int64_t)png_get_rowbytes(png, info));
+    png_write_end(png, NULL);
+    png_destroy_write_struct(&png, &info);
+}
+
 void save_picture(const char *staged, const picture_t *picture)
 {
-    const int64_t count = (int64_t)picture->width * picture->height * picture->channels;
+    const int64_t count = sample_count(picture);
     const bool deep = picture->white > UINT8_MAX, netpbm = is_netpbm(output_name(staged));
     uint8_t *bytes = NEW(uint8_t, 2 * count), *end = bytes;
     for (int64_t j = 0; j < count; j++) {
@@ -109,14 +187,7 @@ void save_picture(const char *staged, const picture_t *picture)
                       picture->height, picture->white);
         (void)fwrite(bytes, 1, (size_t)(end - bytes), file);
     } else {
-        png_image png = {.version = PNG_IMAGE_VERSION,
-                         .width = (png_uint_32)picture->width,
-                         .height = (png_uint_32)picture->height,
-                         .flags = PNG_IMAGE_FLAG_FAST,
-                         .format = (picture->channels == 1 ? 0 : PNG_FORMAT_FLAG_COLOR) |
-                                   (deep ? PNG_FORMAT_FLAG_LINEAR : 0)};
-        if (!png_image_write_to_stdio(&png, file, 0, deep ? (void *)picture->samples : bytes, 0, NULL))
-            die("cannot write %s: %s", output_name(staged), ferror(file) ? strerror(errno) : png.message);
+        save_png(file, output_name(staged), picture, bytes);
     }
     close_output(file, staged);
     release(bytes);

@@ -11,12 +11,17 @@ typedef struct {
     uint16_t *samples;
 } picture_t;
 
-/* PGM, PPM, PNG or JPEG. The samples are to be released. */
-picture_t load_picture(const char *path);
+/* PGM, PPM, PNG or JPEG. The samples are to be released; without `whole`, only the header is read. */
+picture_t load_picture(const char *path, bool whole);
 
 /* As PGM or PPM if the output's name says so, otherwise as PNG. The picture has no alpha. */
 void save_picture(const char *staged, const picture_t *picture);
 
 bool is_netpbm(const char *path);
+
+static inline int64_t sample_count(const picture_t *picture)
+{
+    return (int64_t)picture->width * picture->height * picture->channels;
+}
 
 #endif

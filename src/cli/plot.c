@@ -64,6 +64,12 @@ static scale_t robust_scale(const raster_t *raster, palette_t palette)
                                 : (scale_t){palette, palette == HEAT ? 0 : low, high};
 }
 
+/* CF writes "1" for a number without units. */
+static const char *units_of(const field_t *field)
+{
+    return strcmp(field->units, "1") == 0 ? "" : field->units;
+}
+
 /* A grid shows one snapshot's first layer. Anything else shows many snapshots, one in each row. */
 static void draw_cells(cairo_t *canvas, const dataset_t *data, gkl_fit_t *fit, const double *mean,
                        raster_t frame, bool is_log)
@@ -97,9 +103,10 @@ static void draw_cells(cairo_t *canvas, const dataset_t *data, gkl_fit_t *fit, c
         }
     }
     const char *units = table    ? "deviations of each column"
-                        : is_log ? text("log10 %s", field->units)
-                                 : field->units;
-    const char *which = !map ? text("snapshots 0 to %" PRId64 " downward, pixels across", count - 1)
+                        : is_log ? text("log10 %s", units_of(field))
+                                 : units_of(field);
+    const char *which = table  ? text("rows 1 to %" PRId64 " downward, columns across", count)
+                        : !map ? text("snapshots 0 to %" PRId64 " downward, pixels across", count - 1)
                         : data->snapshot_names ? data->snapshot_names[first]
                                                : text("snapshot %" PRId64, first);
     const scale_t scale = robust_scale(&after, data->format == &image_format ? GREY : SEQUENTIAL);
@@ -126,13 +133,12 @@ void draw_sheet(const char *staged, const dataset_t *data, const gkl_basis_t *ba
     const char *slash = strrchr(data->request.paths[0], '/');
     draw_text(canvas, 30, 36, 22, WIDTH - 60, LEFT,
               text("%s in %s", field->name, slash && slash[1] ? slash + 1 : data->request.paths[0]));
+    const char *units = is_log ? "in natural logarithms" : units_of(field);
     draw_text(canvas, 30, 60, 14, WIDTH - 60, LEFT,
-              text("%" PRId64 " snapshots of %s, %" PRId64
-                   " modes%s. Dark grey is land; a blank is a gap, or has no error.",
+              text("%" PRId64 " snapshots of %s, %" PRId64 " modes%s. %sA blank is a gap, or has no error.",
                    data->snapshots, shape_text(field->dimensions, field->shape, field->pixels), count,
-                   expected < 0 ? ""
-                                : text(", expected error %.3g %s", expected,
-                                       is_log ? "in natural logarithms" : field->units)));
+                   expected < 0 ? "" : text(", expected error %.3g%s%s", expected, *units ? " " : "", units),
+                   basis_value(basis, GKL_BASIS_LAND) > 0 ? "Dark grey is land. " : ""));
     draw_cells(canvas, data, fit, mean, frame, is_log);
     for (int64_t k = 0; k < least(count, SHOWN_MODES); k++) {
         raster_t mode = frame;
@@ -144,7 +150,8 @@ void draw_sheet(const char *staged, const dataset_t *data, const gkl_basis_t *ba
         if (map)
             draw_raster(canvas, box, &mode, robust_scale(&mode, DIVERGING), title, "");
         else
-            draw_chart(canvas, box, mode.values, field->pixels, 0, false, title, "pixel");
+            draw_chart(canvas, box, mode.values, field->pixels, data->format == &table_format, false, title,
+                       data->format == &table_format ? "column of numbers" : "pixel");
     }
     draw_chart(canvas, (box_t){1035, 550, 375, 280}, basis_array(basis, GKL_ARRAY_EIGENVALUES), count, 1,
                true, "Spectrum: eigenvalues", "mode");

@@ -82,6 +82,7 @@ void run_enroll(const arguments_t *a)
         ((amends || a->basis) && was_given(a, GKL_OPTION_MODES)))
         die("usage: gappykl enroll FOLDER GALLERY [--modes N | --basis FILE | --add], or gappykl enroll "
             "GALLERY --remove NAME");
+    const char *staged = stage_output(out);
     gkl_gallery_t *gallery = NULL;
     gkl_basis_t *own = a->basis ? load_basis(a->basis) : NULL;
     const gkl_basis_t *basis = own;
@@ -94,7 +95,6 @@ void run_enroll(const arguments_t *a)
         if (!strchr(data->snapshot_names[s], '/'))
             die("%s is not in a sub-folder; each person has one, which gives the name",
                 data->snapshot_paths[s]);
-    const char *staged = stage_output(out);
     if (a->remove) {
         bool found = false;
         const int64_t label = label_of(gallery, a->remove, &found);
@@ -104,9 +104,12 @@ void run_enroll(const arguments_t *a)
     }
     if (data) {
         gkl_ensemble_t *ensemble = make_ensemble(data);
+        watch_progress(data);
+        begin_stage("learning", 0, 0.8);
         basis = basis ? basis : (own = find_basis(a, ensemble));
         if (!gallery)
             must(gkl_gallery_create(basis, &gallery));
+        begin_stage("enrolling", 0.8, 1);
         enrol(gallery, data, ensemble);
         gkl_ensemble_free(ensemble);
     }

@@ -17,6 +17,7 @@ void begin_stage(const char *name, double from, double to)
     bar.name = name;
     bar.from = from;
     bar.to = to;
+    bar.drawn = -1;
     show_progress(0);
 }
 
@@ -110,8 +111,7 @@ static void print_value(const char *key, json_t *value) /* NOLINT(misc-no-recurs
     size_t index = 0;
     json_t *item = NULL;
     if (json_is_object(value)) {
-        json_object_foreach(value, inner, item)
-        {
+        json_object_foreach (value, inner, item) {
             if (!json_is_string(item) || *json_string_value(item)) {
                 (void)fputs(gap, stdout);
                 print_value(inner, item);
@@ -119,8 +119,7 @@ static void print_value(const char *key, json_t *value) /* NOLINT(misc-no-recurs
             }
         }
     } else if (json_is_array(value)) {
-        json_array_foreach(value, index, item)
-        {
+        json_array_foreach (value, index, item) {
             (void)fputs(index == 0                  ? ""
                         : json_is_object(item)      ? (*key ? "; " : "\n")
                         : strcmp(key, "shape") == 0 ? " x "
@@ -149,8 +148,7 @@ void print_report(json_t *report, const arguments_t *arguments)
         json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
         putchar('\n');
     }
-    json_object_foreach(report, key, value)
-    {
+    json_object_foreach (report, key, value) {
         if (arguments->json || json_is_null(value) || strcmp(key, "io_seconds") == 0)
             continue;
         char *label = text("%s", key);

@@ -6,13 +6,18 @@
 #include <stdio.h>
 #include <string.h>
 
-static uint8_t *allowed_pixels(const arguments_t *a, int64_t pixels)
+/* One mask serves for each of the basis's variables. */
+static uint8_t *allowed_pixels(const arguments_t *a, const gkl_basis_t *basis)
 {
     const dataset_t *mask = read_dataset((request_t){a, &a->mask, 1, .channels = 1, .is_mask = true});
-    const int64_t size = mask->snapshots * mask->pixels;
-    if (pixels % size != 0)
-        die("the mask %s has %" PRId64 " values, but the basis has %" PRId64 " pixels", a->mask, size,
-            pixels);
+    const int64_t size = mask->snapshots * mask->pixels,
+                  pixels = (int64_t)basis_value(basis, GKL_BASIS_PIXELS);
+    const char *found = shape_text(mask->fields->dimensions, mask->fields->shape, mask->pixels);
+    found = mask->snapshots > 1 ? text("%" PRId64 " x %s", mask->snapshots, found) : found;
+    for (int64_t v = 0; v < (int64_t)basis_value(basis, GKL_BASIS_VARIABLES); v++)
+        if (strcmp(found, basis_shape(basis, v)) != 0 &&
+            strcmp(text("%" PRId64, size), basis_shape(basis, v)) != 0)
+            die("the mask %s is %s, but the basis is for %s", a->mask, found, basis_shape(basis, v));
     uint8_t *allowed = NEW(uint8_t, pixels);
     for (int64_t i = 0; i < pixels; i++)
         allowed[i] = fabs(value_at(mask->values, mask->type, i % size)) > 0;
@@ -44,7 +49,7 @@ void run_sensors(const arguments_t *a)
     const int64_t pixels = (int64_t)basis_value(basis, GKL_BASIS_PIXELS);
     int64_t *positions = NEW(int64_t, least(a->count, pixels));
     double *errors = NEW(double, least(a->count, pixels));
-    must(gkl_place_sensors(basis, a->count, a->mask ? allowed_pixels(a, pixels) : NULL, NULL, 0, a->options,
+    must(gkl_place_sensors(basis, a->count, a->mask ? allowed_pixels(a, basis) : NULL, NULL, 0, a->options,
                            positions, errors));
     json_t *sensors = json_array();
     for (int64_t j = 0; j < a->count; j++)

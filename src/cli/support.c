@@ -23,7 +23,12 @@ static block_t blocks = {{&blocks, &blocks}};
 static void say(const char *format, va_list arguments)
 {
     (void)fputs(isatty(STDERR_FILENO) ? "\r\033[Kgappykl: " : "gappykl: ", stderr);
-    (void)vfprintf(stderr, format, arguments);
+    char message[4096];
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    for (char *c = message; *c; c++) /* a file's text must not drive the terminal */
+        if ((unsigned char)*c < ' ')
+            *c = '?';
+    (void)fputs(message, stderr);
     (void)fputc('\n', stderr);
 }
 

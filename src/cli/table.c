@@ -42,17 +42,16 @@ static void read_table(dataset_t *data)
     }
 }
 
-static sink_t open_sink(const char *path)
+static sink_t open_sink(const char *staged)
 {
-    const char *staged = path ? stage_output(path) : NULL;
     return (sink_t){staged, staged ? open_output(staged) : NULL, 0};
 }
 
-static bool prepare_table(dataset_t *data, const char *path)
+static bool prepare_table(dataset_t *data, const char *staged, const char *errors)
 {
     source_t *source = data->source;
-    source->filled = open_sink(path);
-    source->errors = open_sink(data->request.arguments->errors);
+    source->filled = open_sink(staged);
+    source->errors = open_sink(errors);
     return source->errors.file != NULL;
 }
 
@@ -70,8 +69,10 @@ static void replace_cell(const table_t *table, sink_t *sink, const cell_t *cell,
     if (point)
         *point = ',';
     copy_up_to(table, sink, cell->begin);
-    (void)fprintf(sink->file, point && table->delimiter == ',' ? "\"%s\"" : "%s",
-                  isnan(value) ? "NA" : number);
+    if (point && table->delimiter == ',')
+        (void)fprintf(sink->file, "\"%s\"", number);
+    else
+        (void)fputs(isnan(value) ? "NA" : number, sink->file);
     sink->copied += cell->length;
 }
 

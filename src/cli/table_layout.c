@@ -52,13 +52,13 @@ _Noreturn static void refuse(const table_t *table, const row_t *row, int64_t col
         *name ? text(" (%.40s)", name) : "", cell_text(table, row->cells + column), problem);
 }
 
-/* Whether a row's numbers rise without a gap, past its first cell; `evenly` if by one whole step. */
+/* Whether a row's numbers rise without a gap, past any labels; `evenly` if by one whole step. */
 static bool rises(const row_t *row, bool evenly)
 {
-    const cell_t *first = row->cells + 1, *end = row->cells + row->width;
+    const cell_t *first = row->cells + (row->cells->kind == CELL_EMPTY), *end = row->cells + row->width;
     while (first < end && first->kind == CELL_TEXT)
         first++;
-    bool rising = end - first >= 2;
+    bool rising = end - first > 2 || (end - first == 2 && first[1].value == first->value + 1);
     for (const cell_t *cell = first; rising && cell < end; cell++)
         rising =
             is_number(cell) && (cell == first || cell->value > cell[-1].value) &&
@@ -142,8 +142,9 @@ static void list_records(table_t *table, const bool *numeric)
     table->records = NEW(const row_t *, end - start);
     int64_t blanks = 0;
     for (const row_t *row = start; row < end; row++) {
-        blanks += filled_cells(row) == 0 && row->width == table->width;
-        if (filled_cells(row) == 0 || is_comment(table, row))
+        const bool blank = filled_cells(row) == 0;
+        blanks += blank && row->width == table->width;
+        if (blank || is_comment(table, row))
             continue;
         bool fits = row->width >= table->width;
         for (int64_t j = table->width; j < row->width; j++)
@@ -160,22 +161,41 @@ static void list_records(table_t *table, const bool *numeric)
                table->path, blanks);
 }
 
+/* A column of numbers that name the rows or date them, going by its heading. */
+static bool is_index(const table_t *table, int64_t column, bool complete)
+{
+    static const char *const headings[] = {"",     "Unnamed: 0", "...1",     "id",       "index",
+                                           "date", "time",       "datetime", "timestamp"};
+    const char *name = column_name(table, column);
+    if (!table->header || table->width == 1)
+        return false;
+    for (size_t j = 0; complete && j < sizeof headings / sizeof *headings; j++)
+        if (strcasecmp(name, headings[j]) == 0)
+            return true;
+    return column == 0 && !*name;
+}
+
 static void choose_columns(table_t *table, const request_t *request)
 {
-    const bool row_names = table->header && !*column_name(table, 0) && table->width > 1;
     bool *found = NEW(bool, request->name_count);
     table->columns = NEW(int64_t, table->width);
     table->label = -1;
+    tally_t *tallies = NEW(tally_t, table->width);
+    for (int64_t r = 0; r < table->record_count; r++)
+        for (int64_t j = 0; j < table->width; j++)
+            count_cell(table->records[r]->cells + j, tallies + j);
     for (int64_t j = 0; j < table->width; j++) {
-        tally_t tally = {0};
-        for (int64_t r = 0; r < table->record_count; r++)
-            count_cell(table->records[r]->cells + j, &tally);
+        const tally_t tally = tallies[j];
         const char *name = column_name(table, j);
         const bool unused = tally.numbers + tally.texts == 0 && !*name &&
                             (table->header || j == 0 || j == table->width - 1) &&
                             table->records[0]->cells[j].kind == CELL_EMPTY;
         bool chosen =
-            request->name_count == 0 && tally.numbers >= tally.texts && !unused && !(row_names && j == 0);
+            request->name_count == 0 && !unused && !is_index(table, j, tally.numbers == table->record_count);
+        if (chosen && tally.numbers > 0 && tally.numbers < tally.texts)
+            remark("%s, column %" PRId64 "%s is mostly text, and is left as it is; a gap is empty, NA or NaN",
+                   table->path, j + 1, *name ? text(" (%.40s)", name) : "");
+        chosen = chosen && tally.numbers >= tally.texts;
         for (int n = 0; n < request->name_count; n++)
             if (strcmp(name, request->names[n]) == 0)
                 chosen = found[n] = true;
@@ -211,7 +231,8 @@ static void check_cells(table_t *table)
                        "is not a number; a gap is empty, NA or NaN, and --var chooses the columns");
             if (cell->kind == CELL_DRESSED)
                 refuse(table, table->records[r], table->columns[j],
-                       "is not a plain, finite number; save it without units or grouped digits, or choose "
+                       "is not a plain, finite number; save it without units, grouped digits or other signs "
+                       "than a leading -, or choose "
                        "other columns with --var");
             if (cell->kind == (table->decimal_comma ? CELL_POINT : CELL_COMMA))
                 refuse(table, table->records[r], table->columns[j],

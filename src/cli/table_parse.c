@@ -50,8 +50,12 @@ static void classify(char *word, cell_t *cell)
     static const char *const gaps[] = {"NA", "NaN", "-NaN", "N/A", "#N/A", "<NA>", "null", "None"};
     cell->kind = *word ? CELL_TEXT : CELL_EMPTY;
     cell->value = NAN;
-    if (*word && !word[strspn(word, "0123456789+-.,eE")]) {
-        char *mark = strpbrk(word, ".,"), *end = NULL;
+    if (!*word)
+        return;
+    char *mark = NULL, *end = word;
+    for (; (*end >= '+' && *end <= '9' && *end != '/') || *end == 'e' || *end == 'E'; end++)
+        mark = !mark && (*end == '.' || *end == ',') ? end : mark;
+    if (!*end) { /* signs, marks, digits and exponents only */
         const char typed = *(mark ? mark : word);
         if (mark)
             *mark = '.';
@@ -59,18 +63,18 @@ static void classify(char *word, cell_t *cell)
         if (mark)
             *mark = typed;
         if (!*end) {
-            const char *digits = word + strspn(word, "+-");
+            const char *digits = word + (*word == '+' || *word == '-');
             cell->value = value;
             cell->kind = isinf(value)   ? CELL_DRESSED
                          : !mark        ? CELL_WHOLE
                          : typed == '.' ? CELL_POINT
                                         : CELL_COMMA;
-            cell->grouped = mark && strspn(mark + 1, "0123456789") == 3 && !mark[4] && mark > digits &&
+            cell->grouped = mark && end - mark == 4 && strspn(mark + 1, "0123456789") == 3 && mark > digits &&
                             mark - digits <= 3 && *digits != '0';
             return;
         }
     }
-    for (size_t j = 0; j < sizeof gaps / sizeof *gaps; j++)
+    for (size_t j = 0; cell->kind == CELL_TEXT && j < sizeof gaps / sizeof *gaps; j++)
         cell->kind = strcasecmp(word, gaps[j]) == 0 ? CELL_GAP : cell->kind;
     const char *bare = word + strspn(word, "+-");
     if (cell->kind == CELL_TEXT &&
@@ -87,8 +91,10 @@ static void end_cell(void *content, size_t length, void *context)
     char *word = length ? content : "";
     while (length > 0 && word[length - 1] == ' ')
         word[--length] = 0;
+    while (*word == ' ')
+        word++;
     *reader->next = (cell_t){reader->begin, (int32_t)least(reader->end - reader->begin, INT32_MAX)};
-    classify(word + strspn(word, " "), reader->next++);
+    classify(word, reader->next++);
     reader->begin = reader->end + 1;
 }
 
@@ -104,10 +110,10 @@ static void end_row(int terminator, void *context)
  * quote that is never closed, or 0. */
 static int64_t split(table_t *table, int64_t size)
 {
-    const char *bytes = table->bytes, stops[] = {table->delimiter, '\r', '\n', 0};
+    const char *bytes = table->bytes, delimiter = table->delimiter;
     int64_t cells = 2, lines = 2;
     for (int64_t at = 0; at < size; at++) {
-        cells += bytes[at] == table->delimiter;
+        cells += bytes[at] == delimiter;
         lines += bytes[at] == '\r' || bytes[at] == '\n';
     }
     table->rows = NEW(row_t, lines);
@@ -121,7 +127,10 @@ static int64_t split(table_t *table, int64_t size)
     int64_t opened = 1;
     for (int64_t at = reader.begin; at < size; at = reader.end + 1) {
         opened = reader.begin == at ? reader.line : opened;
-        reader.end = at + (int64_t)strcspn(bytes + at, stops);
+        const char *stop = bytes + at;
+        while (*stop && *stop != delimiter && *stop != '\r' && *stop != '\n')
+            stop++;
+        reader.end = stop - bytes;
         const size_t length = (size_t)(least(reader.end + 1, table->size) - at);
         if (csv_parse(&parser, bytes + at, length, end_cell, end_row, &reader) != length)
             die("%s, line %" PRId64 ": %s", table->path, reader.line, csv_strerror(csv_error(&parser)));
@@ -173,8 +182,8 @@ table_t *parse_table(const char *path)
     if (ferror(file) || fclose(file) != 0)
         die("cannot read %s: %s", path, strerror(errno));
     if ((int64_t)strlen(bytes) < table->size)
-        die("%s, line 1: this is not plain text; it may be UTF-16 or a workbook, so save it as CSV in UTF-8",
-            path);
+        die("%s is not plain text: byte %zu is zero. If it is UTF-16 or a workbook, save it as CSV in UTF-8",
+            path, strlen(bytes) + 1);
 
     int64_t sample = 0; /* enough lines to tell the delimiter by */
     for (int line = 0; (line < 24 || sample < 1 << 12) && sample < table->size; line++)
