@@ -65,3 +65,6 @@ if(GAPPYKL_MPI)
 endif()
 
 add_subdirectory(bench)
+if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,42 @@
+"""Whole programs: the command on the reference cases, and the growth of the C library's default fill."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from timing import best, data_folder
+
+
+def output(*words: object) -> dict[str, float]:
+    return json.loads(subprocess.check_output([str(word) for word in words]))
+
+
+def cases() -> None:
+    """With DINEOF naming a binary, that is timed too."""
+    tools, command = data_folder().parent / "bench", Path(os.environ["GAPPYKL_BUILD"]) / "gappykl"
+    for case in sorted((data_folder() / "cases").iterdir()):
+        if case.suffixes not in ([".nc"], [".csv"]):
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            filled = Path(folder) / case.name
+            seconds = best(partial(output, command, "fill", case, filled, "--json"))
+            score = output(sys.executable, tools / "score.py", case, filled)
+        line = f"{case.stem:12} {seconds:6.2f} s  RMSE {score['rmse']:<9.4g} coverage {score.get('coverage_90', 0):.3f}"
+        if "DINEOF" in os.environ and case.suffix == ".nc":
+            peer = output(sys.executable, tools / "time_dineof.py", os.environ["DINEOF"], case)
+            line += f"  DINEOF {peer['seconds']:7.2f} s  RMSE {peer['rmse']:<9.4g} {peer['seconds'] / seconds:6.1f}x"
+        print(line)
+
+
+def growth() -> None:
+    program = Path(os.environ["GAPPYKL_BUILD"]) / "tests/bench/bench_large"
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = ((100, 200, 200), (100, 2000, 200), (1000, 200, 200))
+        small, *large = (output(program, Path(folder) / "series", *size) for size in sizes)
+    for name, result in zip(("pixels", "snapshots"), large, strict=True):
+        memory = (result["data_mb"] + result["private_mb"]) / (small["data_mb"] + small["private_mb"])
+        print(f"ten times the {name}: {result['seconds'] / small['seconds']:.1f}x time, {memory:.1f}x memory")
