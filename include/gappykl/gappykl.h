@@ -408,7 +408,8 @@ typedef enum gkl_job {
 } gkl_job_t;
 
 /* Estimates, from above, the most bytes that the library holds during a job on borrowed data, its results
- * included. Where the options leave the number of modes to be learnt, it assumes 31. */
+ * included. Where the options leave the number of modes to be learnt, it assumes 31; the learner may take up
+ * to 127, so set GKL_OPTION_MODES for a sure bound. */
 GKL_API gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels,
                                      const gkl_options_t *options, int64_t *bytes);
 

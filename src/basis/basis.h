@@ -5,7 +5,8 @@
 #include "core/ensemble.h"
 
 enum {
-    GK_SOURCES = 5, /* of features: the guesses at the cell itself, then their interpolations on the grid */
+    GK_SOURCES =
+        5, /* of features: four interpolations of the guesses on the grid, then the guesses themselves */
     GK_FEATURES = GK_SOURCES * GK_CHANNELS,
     GK_KNOTS = 4,              /* classes of cell, from beside an observation to far from any */
     GK_CLASSES = GK_KNOTS + 1, /* the last is for a variable that the snapshot does not observe at all */

@@ -32,6 +32,8 @@ void gk_to_data_units(const gkl_basis_t *basis, int64_t first_pixel, int64_t cou
             for (int64_t j = span.begin; j < span.end; j++)
                 values[j] = fmin(fmax(values[j], variable->lower), variable->upper);
     }
+    for (int64_t j = 0; j < count; j++) /* only land may be NaN; gk_store() refuses an infinity */
+        values[j] = isnan(values[j]) ? INFINITY : values[j];
     for (int64_t j = 0; j < count; j += 64)
         for (uint64_t land = ~basis->sea[(first_pixel + j) / 64] & gk_low_bits(count - j); land;)
             values[j + gk_pop_bit(&land)] = NAN;

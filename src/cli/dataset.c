@@ -39,8 +39,10 @@ const format_t *format_to_read(const char *path)
 
 static void *spill(const dataset_t *data, double bytes)
 {
-    const char *temporary = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
-    const char *folder = data->request.beside ? dirname(text("%s", data->request.beside)) : temporary;
+    const char *temporary = getenv("TMPDIR");
+    const char *folder = data->request.beside ? dirname(text("%s", data->request.beside))
+                         : temporary          ? temporary
+                                              : "/var/tmp";
     char *path = text("%s/.gappykl-XXXXXX", folder);
     struct statvfs disk;
     if (statvfs(folder, &disk) == 0 && (double)disk.f_bavail * (double)disk.f_frsize < bytes)

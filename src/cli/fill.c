@@ -81,12 +81,12 @@ static void stage_filled(job_t *job, const format_t *format, const char *out)
 static void stage_outputs(job_t *job, bool fills)
 {
     const arguments_t *a = job->arguments;
-    const char *out = a->paths[a->path_count - 1], *export_path = fills ? a->save_basis : out;
+    const char *out = a->paths[a->path_count - 1];
     const format_t *format = input_format(a->paths, a->path_count - 1);
     if (fills)
         stage_filled(job, format, out);
-    if (export_path)
-        job->export = prepare_export(format, export_path);
+    if (!fills || a->save_basis)
+        job->export = prepare_export(format, fills ? a->save_basis : out);
     if (a->plot && !has_extension(a->plot, "png"))
         die("cannot write %s: the plot is a PNG file", a->plot);
     job->plot = a->plot ? stage_output(a->plot) : NULL;

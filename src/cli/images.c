@@ -34,8 +34,8 @@ static void add_image(dataset_t *data, const char *path, const char *name)
 
 /* In the order that people count: s2 before s10. Hidden files and those that are not images are passed over.
  */
-static void add_folder(dataset_t *data, const char *folder, const char *prefix,
-                       int depth) /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void add_folder(dataset_t *data, const char *folder, const char *prefix, int depth)
 {
     struct dirent **found = NULL;
     const int count = scandir(folder, &found, NULL, versionsort);

@@ -17,7 +17,7 @@ void must(gkl_status_t status);
 
 /* Zeroed. `release` gives a block back early. */
 void *allocate(int64_t count, size_t size);
-void release(void *block);
+void release(void *memory);
 #define NEW(type, count) ((type *)allocate(count, sizeof(type)))
 
 char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -29,8 +29,11 @@ gkl_status_t gkl_mask_random(int64_t snapshots, int64_t pixels, double observed_
 static int64_t poisson(double mean, double uniform)
 {
     int64_t value = 0;
-    for (double term = exp(-mean); uniform >= term && term > 0; term *= mean / (double)++value)
+    double term = exp(-mean);
+    while (uniform >= term && term > 0) {
         uniform -= term;
+        term *= mean / (double)++value;
+    }
     return value;
 }
 

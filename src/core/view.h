@@ -118,7 +118,7 @@ static inline __attribute__((always_inline)) double gk_stored(const char *data, 
                                                               const gkl_type_t type)
 {
     return type == GKL_FLOAT64   ? ((const double *)data)[at]
-           : type == GKL_FLOAT32 ? ((const float *)data)[at]
+           : type == GKL_FLOAT32 ? (double)((const float *)data)[at]
                                  : ((const uint8_t *)data)[at];
 }
 

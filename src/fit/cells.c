@@ -75,9 +75,9 @@ static gkl_status_t store_errors(const reading_t *reading, int64_t snapshot, con
         for (uint64_t gaps = ~gk_bits_row(reading->fit->view.mask, snapshot)[first / 64] & gk_low_bits(count);
              gaps;) {
             const int64_t j = gk_pop_bit(&gaps), i = first + j;
-            errors[j] = gk_bit(basis->sea, i) ? unit * sqrt(variances[i]) : NAN;
-            if (basis->logs && basis->logs[i])
-                errors[j] *= exp(fill[i]);
+            const double error =
+                unit * sqrt(variances[i]) * (basis->logs && basis->logs[i] ? exp(fill[i]) : 1);
+            errors[j] = !gk_bit(basis->sea, i) ? NAN : error >= 0 ? error : INFINITY; /* which is refused */
         }
         GK_TRY(gk_store(reading->errors, snapshot - reading->first, first, count, errors));
     }

@@ -211,7 +211,7 @@ static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t off
             const double *v = values[j], gain = r->gains[i] * per_unit, carried = timed * r->carried[i];
             r->fill[i] = basis->mean[i] - v[GK_MEAN];
             r->guesses[i] = (gk_cell_t){{
-                [GK_WEIGHT] = gain > 0,
+                [GK_WEIGHT] = gain > 0 ? 1.F : 0.F,
                 [GK_MISS] = (float)((r->anomalies[i] + v[GK_MEAN]) * gain),
                 [GK_FIRM] = (float)(v[GK_FIRM] * gain),
                 [GK_STIFF] = (float)(v[GK_STIFF] * gain),

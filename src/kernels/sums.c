@@ -25,7 +25,7 @@ static void multiply_terms(const gk_terms_t *terms, int64_t count, int64_t colum
 {
     struct {
         int64_t factor, from, to;
-    } pieces[GK_CHUNK];
+    } pieces[GK_CHUNK] = {0};
     int64_t used = 0, i = 0, to = 0;
     while (gk_packed(i + 1) <= column)
         i++;

@@ -134,18 +134,26 @@ static int32_t exchange(void *user, int64_t pixel_bytes, const void *own, int64_
     return failed;
 }
 
+static int32_t refuse(void *user, double *values, int64_t count, int32_t maximum)
+{
+    (void)user;
+    (void)values;
+    (void)count;
+    (void)maximum;
+    return 1;
+}
+
 gkl_status_t gkl_mpi_share(gkl_ensemble_t *ensemble, MPI_Comm communicator)
 {
     link_t *link = find_link(communicator);
     link = link ? link : make_link(communicator);
-    if (!link)
-        return GKL_ERROR_MEMORY;
     int64_t pixels = 0, first = 0, total = 0;
     if (ensemble)
         (void)gkl_ensemble_counts(ensemble, NULL, &pixels, NULL, NULL);
-    if (MPI_Scan(&pixels, &first, 1, MPI_INT64_T, MPI_SUM, link->communicator) != MPI_SUCCESS ||
+    if (!link || MPI_Scan(&pixels, &first, 1, MPI_INT64_T, MPI_SUM, link->communicator) != MPI_SUCCESS ||
         MPI_Allreduce(&pixels, &total, 1, MPI_INT64_T, MPI_SUM, link->communicator) != MPI_SUCCESS)
-        return GKL_ERROR_EXCHANGE;
+        return gkl_ensemble_set_share(ensemble, 0, pixels, refuse, exchange,
+                                      NULL); /* which words the error */
     return gkl_ensemble_set_share(ensemble, first - pixels, total, reduce, exchange, link);
 }
 

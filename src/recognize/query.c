@@ -47,7 +47,8 @@ static gkl_status_t answer(gk_work_t *local, void *context, const gk_probe_t *pr
     if (!state && (state = *kept = GK_NEW(&local->arena, state_t, 1)))
         *state = (state_t){gk_ruler(&local->arena, roll, q->distance),
                            GK_NEW(&local->arena, double, roll->label_count)};
-    GK_TRY(gk_arena_check(&local->arena));
+    if (gk_arena_check(&local->arena) || !state)
+        return GKL_ERROR_MEMORY;
     if (!probe->same_mask)
         GK_TRY(gk_ruler_set(local, gallery, roll, probe->matrix, probe->traits.share, &state->ruler));
     gk_measure(local, gallery, roll, &state->ruler, probe->coefficients);

@@ -25,10 +25,12 @@ def cases() -> None:
             filled = Path(folder) / case.name
             seconds = best(partial(output, command, "fill", case, filled, "--json"))
             score = output(sys.executable, tools / "score.py", case, filled)
-        line = f"{case.stem:12} {seconds:6.2f} s  RMSE {score['rmse']:<9.4g} coverage {score.get('coverage_90', 0):.3f}"
+        line = f"{case.stem:12} {seconds:6.2f} s  RMSE {score['rmse']:<9.4g}"
+        line += f" coverage {score.get('coverage_90', 0):.3f}"
         if "DINEOF" in os.environ and case.suffix == ".nc":
             peer = output(sys.executable, tools / "time_dineof.py", os.environ["DINEOF"], case)
-            line += f"  DINEOF {peer['seconds']:7.2f} s  RMSE {peer['rmse']:<9.4g} {peer['seconds'] / seconds:6.1f}x"
+            line += f"  DINEOF {peer['seconds']:7.2f} s  RMSE {peer['rmse']:<9.4g}"
+            line += f" {peer['seconds'] / seconds:6.1f}x"
         print(line)
 
 

@@ -90,8 +90,9 @@ TEST(new_people_from_few_pixels)
 {
     const gkl_basis_t *basis = unmarred(320, 100);
     const table_t truth = zeros(80, FACE);
-    EACH_CELL (j, truth)
-        truth.at[j] = faces[320 + j / FACE][j % FACE];
+    for (int s = 0; s < 80; s++)
+        for (int i = 0; i < FACE; i++)
+            AT(truth, s, i) = faces[320 + s][i];
     for (int j = 0; j < 2; j++) {
         const table_t gappy = with_gaps(truth, j ? 0.9 : 0.99);
         const double error = gap_error(refitted(basis, wrapped(gappy), NULL).filled, truth, gappy);

@@ -109,7 +109,7 @@ static int64_t values_exchanged(table_t gappy, int method, int passes, meter_t m
     gkl_ensemble_t *ensemble = wrapped(gappy);
     OK(gkl_ensemble_set_share(ensemble, 0, gappy.columns, count_values, exchange, &meter));
     REFUSED(gkl_learn(ensemble,
-                      OPTIONS(GKL_OPTION_METHOD, method, GKL_OPTION_MODES, 5, GKL_OPTION_ITERATIONS, passes,
+                      OPTIONS(GKL_OPTION_METHOD, method, GKL_OPTION_MODES, 8, GKL_OPTION_ITERATIONS, passes,
                               GKL_OPTION_TOLERANCE, 0, GKL_OPTION_SCALING, GKL_SCALING_COMMON),
                       NULL, NULL),
             expected, "");
@@ -119,13 +119,13 @@ static int64_t values_exchanged(table_t gappy, int method, int passes, meter_t m
 /* The formulas of docs/scale.md. */
 TEST(a_pass_exchanges_what_the_manual_says)
 {
-    enum { S = 21, N = 5, PADDED_S = 24, PADDED_N = 8 };
-    const table_t gappy = with_gaps(low_rank(S, 300, 8, 0.9, 0.1), 0.2);
+    enum { S = 21, N = 8, PADDED_S = 24, PADDED_N = 8, PADDED_N_AND_MEAN = 16 };
+    const table_t gappy = with_gaps(low_rank(S, 300, 12, 0.9, 0.1), 0.2);
     int64_t per_pass[2];
     for (int method = 0; method < 2; method++)
         per_pass[method] = values_exchanged(gappy, method, 7, (meter_t){0, -1}, GKL_OK) -
                            values_exchanged(gappy, method, 6, (meter_t){0, -1}, GKL_OK);
-    const int64_t bayesian = (S + 1) * (N + 1) * (N + 2) / 2 + S * PADDED_N + N + 5;
+    const int64_t bayesian = (S + 1) * (N + 1) * (N + 2) / 2 + S * PADDED_N_AND_MEAN + N + 5;
     assert_int_equal(per_pass[GKL_METHOD_AUTO],
                      (bayesian + 3 * S + 1) + bayesian); /* with validation, then without */
     assert_int_equal(per_pass[GKL_METHOD_PAPER],
