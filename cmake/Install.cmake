@@ -8,11 +8,15 @@ if(SKBUILD) # a wheel holds the library beside the Python package, and no links
 endif()
 
 # So that `cmake --install` needs no build step before it.
-install(CODE "
-  if(NOT EXISTS \"$<TARGET_FILE:gappykl>\")
-    execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --parallel 4
-                    COMMAND_ERROR_IS_FATAL ANY)
-  endif()" ALL_COMPONENTS)
+foreach(target gappykl gappykl_static gappykl_cli gappykl_mpi)
+  if(TARGET ${target})
+    install(CODE "
+      if(NOT EXISTS \"$<TARGET_FILE:${target}>\")
+        execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${CMAKE_BINARY_DIR}\" --target ${target}
+                                --config \"$<CONFIG>\" --parallel 4 COMMAND_ERROR_IS_FATAL ANY)
+      endif()" ALL_COMPONENTS)
+  endif()
+endforeach()
 
 # Outside the system's folders, programs find the library relative to themselves.
 function(gappykl_find_beside target folder)
@@ -51,8 +55,14 @@ endfunction()
 
 # Where BLAS and LAPACK have .pc files, those know what else a static link needs.
 find_package(PkgConfig QUIET)
-if(PkgConfig_FOUND AND BLA_VENDOR STREQUAL "Generic")
-  pkg_check_modules(GAPPYKL_GENERIC QUIET lapack blas)
+set(blas_packages "")
+if(LAPACK_LIBRARIES MATCHES "libopenblas\\.")
+  set(blas_packages openblas)
+elseif(BLA_VENDOR STREQUAL "Generic")
+  set(blas_packages lapack blas)
+endif()
+if(PkgConfig_FOUND AND blas_packages)
+  pkg_check_modules(GAPPYKL_BLAS QUIET ${blas_packages})
 endif()
 foreach(library IN LISTS GAPPYKL_LIBRARIES)
   cmake_path(GET library PARENT_PATH folder)
@@ -65,11 +75,17 @@ foreach(library IN LISTS GAPPYKL_LIBRARIES)
   endif()
   string(APPEND PRIVATE_LIBRARIES " ${flag}")
 endforeach()
-if(GAPPYKL_GENERIC_FOUND)
-  set(PRIVATE_PACKAGES "lapack blas")
+if(blas_packages AND GAPPYKL_BLAS_FOUND)
+  list(JOIN blas_packages " " PRIVATE_PACKAGES)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "86|AMD64|amd64") # which libgfortran.a needs, and they leave out
     string(APPEND PRIVATE_LIBRARIES " -lgfortran -lquadmath -lm")
   endif()
+  # libgfortran.a refers to these weakly, and a static program that lacks them crashes as it exits.
+  string(APPEND PRIVATE_LIBRARIES " -Wl")
+  foreach(name key_create key_delete getspecific setspecific mutex_init mutex_destroy mutex_lock mutex_trylock
+               mutex_unlock)
+    string(APPEND PRIVATE_LIBRARIES ",-u,pthread_${name}")
+  endforeach()
 endif()
 gappykl_pkgconfig(gappykl development)
 
