@@ -68,8 +68,10 @@ void gk_view_load_word(const gk_view_t *view, int64_t snapshot, int64_t first_pi
         load_word(view, snapshot, first_pixel, bits, out, GKL_UINT8);
 }
 
-/* A tile's rows are short and far apart, which the processor does not foresee. */
-static void prefetch_row(const gk_view_t *view, gk_tile_t tile, int64_t snapshot)
+/* A tile's rows are short and far apart, which the processor does not foresee. Inlined, or GCC would drop the
+ * call as having no effect. */
+static inline __attribute__((always_inline)) void prefetch_row(const gk_view_t *view, gk_tile_t tile,
+                                                               int64_t snapshot)
 {
     if (view->pixel_stride != 1 || snapshot >= view->snapshots)
         return;

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import netCDF4
+import numpy as np
 import pytest
 
 BARS = {
@@ -20,15 +22,37 @@ BARS = {
 }
 
 
-@pytest.mark.parametrize("name", BARS)
-def test_the_fill_meets_its_bar(name, tmp_path):
+@pytest.fixture
+def data():
     if not os.environ.get("GAPPYKL_DATA") or not os.environ.get("GAPPYKL_COMMAND"):
         pytest.skip("GAPPYKL_DATA or GAPPYKL_COMMAND is not set")
-    data = Path(os.environ["GAPPYKL_DATA"]).resolve()
-    files = [data / "cases" / name, tmp_path / name]
+    return Path(os.environ["GAPPYKL_DATA"]).resolve()
+
+
+def fill(*files):
     subprocess.run([os.environ["GAPPYKL_COMMAND"], "fill", *files], check=True)
+
+
+@pytest.mark.parametrize("name", BARS)
+def test_the_fill_meets_its_bar(name, tmp_path, data):
+    files = [data / "cases" / name, tmp_path / name]
+    fill(*files)
     score = json.loads(subprocess.check_output([sys.executable, data.parent / "bench/score.py", *files]))
     assert score["rmse"] <= BARS[name]
     assert score["unfilled"] == score["observations_changed"] == 0
     if name.endswith(".nc"):
         assert 0.85 <= score["coverage_90"] <= 0.95
+
+
+def test_every_form_of_netcdf_gives_the_clean_result(tmp_path, data):
+    subprocess.run([sys.executable, data.parent / "bench/netcdf_forms.py", tmp_path / "forms"], check=True)
+    fills = {}
+    for form in (tmp_path / "forms").iterdir():
+        fill(form, tmp_path / form.name)
+        with netCDF4.Dataset(tmp_path / form.name) as file:
+            values = file["v"][:].filled(np.nan).squeeze()
+        fills[form.stem] = np.moveaxis(values, -1, 0) if form.stem == "time_last" else values
+    assert len(fills) > 10
+    assert np.isfinite(fills["clean"]).all()
+    for name, values in fills.items():
+        np.testing.assert_allclose(values, fills["clean"], atol=1e-5, err_msg=name)
