@@ -140,7 +140,8 @@ gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const
 
     gk_spectrum_t spectrum;
     GK_TRY(gk_spectrum(work, &anomalies, request->modes, request->seed, &spectrum));
-    const int64_t rank = drop_null_values(&spectrum, view, ensemble->seam.total_pixels, freedom, energy);
+    const int64_t rank =
+        drop_null_values(&spectrum, &ensemble->view, ensemble->seam.total_pixels, freedom, energy);
     if (rank == 0)
         return GK_FAIL(GKL_ERROR_DATA,
                        "the data is constant: its %" PRId64 " snapshots have no variance to decompose",

@@ -6,6 +6,10 @@
 #define READING " var mask memory"
 #define LEARNING " log min max method modes iterations tolerance scaling refine center seed plot"
 
+/* Null unless the BLAS is a threaded OpenBLAS. Its workers spin for a tenth of a second after loading, on the
+ * cores that a short job needs. They start again when a BLAS call wants them. */
+int blas_thread_shutdown_(void) __attribute__((weak));
+
 int main(int argc, char **argv)
 {
     static const command_t commands[] = {
@@ -19,6 +23,8 @@ int main(int argc, char **argv)
         {0},
     };
     arguments_t arguments;
+    if (blas_thread_shutdown_)
+        blas_thread_shutdown_();
     watch_signals();
     parse_arguments(argc, argv, commands, &arguments)->run(&arguments);
     gkl_options_free(arguments.options);

@@ -7,6 +7,8 @@
 
 /* The caller owns the basis and the fit, even after a failure. The history's arrays are in the work's arena.
  */
+enum { GK_MOST_STORED = 1 << 23 }; /* values of a repaired ensemble that the paper's iteration keeps */
+
 typedef struct {
     gkl_basis_t *basis;
     gkl_fit_t *fit;

@@ -64,7 +64,8 @@ gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels, c
     const double own =
         job == GKL_JOB_DECOMPOSE ? decomposition_size(&sizes)
         : job == GKL_JOB_FIT     ? fit_size(&sizes)
-        : paper ? decomposition_size(&sizes) + basis_size(&sizes) + 2 * fit_size(&sizes) + 12 * sizes.pixels
+        : paper ? decomposition_size(&sizes) + basis_size(&sizes) + 2 * fit_size(&sizes) + 12 * sizes.pixels +
+                      fmin(sizes.snapshots * (double)gk_padded(pixels), GK_MOST_STORED) * 65 / 64
                 : learning_size(&sizes, gk_option(options, GKL_OPTION_POLISH));
     const double mask = sizes.snapshots * (double)gk_words(pixels), tiles = (2 + sizes.threads) * 2e5;
     *bytes = (int64_t)fmin(8 * (own + mask + tiles), 0x1p62);

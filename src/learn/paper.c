@@ -1,5 +1,6 @@
-/* The iteration of Everson and Sirovich (1995), section 3. The repaired ensemble is never stored: it is the
- * data with its gaps read from the previous fit. */
+/* The iteration of Everson and Sirovich (1995), section 3. The repaired ensemble is the data with its gaps
+ * read from the previous fit. Only a small one is stored, which saves computing it for each of a pass's
+ * sweeps. */
 #include "basis/decompose.h"
 #include "core/moments.h"
 #include "learn/learn.h"
@@ -12,6 +13,8 @@ static const double default_tolerance = 1e-4;
 typedef struct {
     gk_view_t before, after;
     double *sums;
+    gk_matrix_t stored; /* the repaired ensemble, or no values */
+    gk_view_t whole;    /* of that */
 } comparison_t;
 
 static gk_expansion_t expansion_of(const gkl_fit_t *fit)
@@ -24,18 +27,30 @@ static gkl_status_t compare_tile(gk_work_t *local, void *context, int64_t number
     const comparison_t *c = context;
     const gk_tile_t tile = gk_tile(&c->after, number);
     double *before = gk_tile_room(local, &c->after), *after = gk_tile_room(local, &c->after);
-    const gk_expander_t old = gk_expander(local, &c->before.repair, c->after.mean, c->after.gain, tile);
+    const gk_expander_t old = c->stored.values
+                                  ? (gk_expander_t){0}
+                                  : gk_expander(local, &c->before.repair, c->after.mean, c->after.gain, tile);
     const gk_expander_t new = gk_expander(local, &c->after.repair, c->after.mean, c->after.gain, tile);
     GK_TRY(gk_arena_check(&local->arena));
-    gk_expand(local, &old, tile.first_snapshot, tile.snapshots, before, GK_TILE_STRIDE);
+    if (!c->stored.values)
+        gk_expand(local, &old, tile.first_snapshot, tile.snapshots, before, GK_TILE_STRIDE);
     gk_expand(local, &new, tile.first_snapshot, tile.snapshots, after, GK_TILE_STRIDE);
+    const double *mean = c->after.mean + tile.first_pixel, gain = c->after.gain[0], unit = 1 / gain;
     double change = 0, size = 0;
     for (int64_t s = 0; s < tile.snapshots; s++) {
         const uint64_t *mask = gk_bits_row(c->after.mask, tile.first_snapshot + s) + tile.first_pixel / 64;
+        double *stored =
+            c->stored.values ? gk_row(c->stored, tile.first_snapshot + s) + tile.first_pixel : NULL;
+        for (int64_t j = 0; stored && s + 2 < tile.snapshots && j < tile.pixels; j += GK_PAD)
+            __builtin_prefetch(stored + 2 * c->stored.stride + j, 1);
         for (int64_t w = 0; w < gk_words(tile.pixels); w++) {
             for (uint64_t gaps = ~mask[w] & gk_low_bits(tile.pixels - 64 * w); gaps;) {
-                const int64_t at = s * GK_TILE_STRIDE + 64 * w + gk_pop_bit(&gaps);
-                change += (after[at] - before[at]) * (after[at] - before[at]);
+                const int64_t j = 64 * w + gk_pop_bit(&gaps), at = s * GK_TILE_STRIDE + j;
+                const double value = mean[j] + after[at] * unit,
+                             step = stored ? (value - stored[j]) * gain : after[at] - before[at];
+                if (stored)
+                    stored[j] = value;
+                change += step * step;
                 size += after[at] * after[at];
             }
         }
@@ -45,7 +60,35 @@ static gkl_status_t compare_tile(gk_work_t *local, void *context, int64_t number
     return GKL_OK;
 }
 
-/* The change of the filled values, relative to their anomalies. */
+static gkl_status_t store_tile(gk_work_t *local, void *context, int64_t number)
+{
+    const comparison_t *c = context;
+    const gk_tile_t tile = gk_tile(&c->after, number);
+    return gk_view_load(local, &c->after, tile, gk_row(c->stored, tile.first_snapshot) + tile.first_pixel,
+                        c->stored.stride);
+}
+
+static gkl_status_t store_if_small(gk_work_t *work, const gkl_ensemble_t *ensemble, comparison_t *c)
+{
+    const int64_t snapshots = c->after.snapshots, pixels = c->after.pixels, words = c->after.mask.stride;
+    if (snapshots * gk_padded(pixels) > GK_MOST_STORED)
+        return GKL_OK;
+    c->stored =
+        (gk_matrix_t){GK_NEW(&work->arena, double, snapshots *gk_padded(pixels)), pixels, gk_padded(pixels)};
+    c->whole = (gk_view_t){.data = (const char *)c->stored.values,
+                           .type = GKL_FLOAT64,
+                           .snapshots = snapshots,
+                           .pixels = pixels,
+                           .snapshot_stride = c->stored.stride,
+                           .pixel_stride = 1,
+                           .mask = {GK_NEW(&work->arena, uint64_t, snapshots * words), words}};
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t w = 0; w < snapshots * words; w++)
+        c->whole.mask.words[w] = ensemble->sea[w % words];
+    return gk_each(work, gk_tiles(&c->after), 16 * gk_tile_cells(&c->after), store_tile, c);
+}
+
+/* The change of the filled values, relative to their anomalies. Brings a stored ensemble up to date. */
 static gkl_status_t relative_change(gk_work_t *work, comparison_t *c, double *change)
 {
     double sums[2];
@@ -83,7 +126,8 @@ static gkl_status_t pass(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_req
 {
     gk_learnt_t next = {.history = learnt->history};
     c->before = c->after;
-    gkl_status_t status = repair_again(work, ensemble, &c->before, request, &next);
+    gkl_status_t status =
+        repair_again(work, ensemble, c->stored.values ? &c->whole : &c->before, request, &next);
     if (status == GKL_OK) {
         c->after.repair = expansion_of(next.fit);
         status = relative_change(work, c, change);
@@ -115,6 +159,7 @@ gkl_status_t gk_learn_paper(gk_work_t *work, const gkl_ensemble_t *ensemble, con
     c.after.repair = (gk_expansion_t){moments.mean, gk_matrix(&work->arena, view->pixels, 0),
                                       gk_matrix(&work->arena, view->snapshots, 0)};
     GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(store_if_small(work, ensemble, &c));
     for (int64_t i = 0; i < view->pixels; i++)
         gain[i] = 1 / moments.unit;
     c.after.mean = moments.mean;

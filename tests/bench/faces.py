@@ -46,13 +46,13 @@ def run() -> None:
             "NumPy lstsq": lambda: peers.lstsq_fit(gappy, mean, modes),
         },
     )
+    em = {"standardize": False, "missing": "fill-em", "max_em_iter": 20, "tol_em": 1e-15}
     compare(
         "the paper's iteration, 30 modes, 20 passes",
         lambda: gappykl.learn(gappy, method="paper", modes=30, iterations=20, tolerance=0).filled,
         {
-            "statsmodels": lambda: pca.PCA(
-                gappy.T, 30, standardize=False, method="eig", missing="fill-em", max_em_iter=20, tol_em=1e-15
-            )
+            "statsmodels": lambda: pca.PCA(gappy.T, 30, **em),
+            "the same, eig": lambda: pca.PCA(gappy.T, 30, method="eig", **em),
         },
     )
 

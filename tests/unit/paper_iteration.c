@@ -53,6 +53,26 @@ TEST(each_pass_is_the_papers)
     }
 }
 
+TEST(an_ensemble_too_large_to_store_gives_the_same_answer)
+{
+    enum { S = 16, T = 64, COPIES = 8200 };
+    const table_t gappy = with_gaps(low_rank(S, T, 4, 0.7, 0.1), 0.3), wide = zeros(S, T * COPIES);
+    EACH_CELL (j, wide)
+        wide.at[j] = AT(gappy, j / wide.columns, j % T);
+    const gkl_options_t *options = OPTIONS(PAPER, GKL_OPTION_MODES, 3, GKL_OPTION_ITERATIONS, 2);
+    const result_t small = learnt(wrapped(gappy), options);
+    gkl_fit_t *fit = NULL;
+    OK(gkl_learn(wrapped(wide), options, NULL, &fit));
+    KEEP(fit, fit);
+    double changes[2][2];
+    OK(gkl_fit_history(small.fit, changes[0], NULL));
+    OK(gkl_fit_history(fit, changes[1], NULL));
+    CLOSE(changes[0][1], changes[1][1], 1e-9);
+    const table_t last = zeros(1, wide.columns);
+    OK(gkl_fit_fill(fit, S - 1, 1, GKL_FLOAT64, last.at, NULL, NULL));
+    BELOW(distance((table_t){1, T, last.at + last.columns - T}, rows_of(small.filled, S - 1, 1)), 1e-9);
+}
+
 TEST(exact_data_converges_to_the_tolerance)
 {
     const table_t truth = low_rank(40, 60, 3, 0.7, 0), gappy = with_gaps(truth, 0.2);
@@ -89,4 +109,5 @@ TEST(a_cancel_is_a_result)
           0);
 }
 
-RUN(CASE(each_pass_is_the_papers), CASE(exact_data_converges_to_the_tolerance), CASE(a_cancel_is_a_result))
+RUN(CASE(each_pass_is_the_papers), CASE(an_ensemble_too_large_to_store_gives_the_same_answer),
+    CASE(exact_data_converges_to_the_tolerance), CASE(a_cancel_is_a_result))
