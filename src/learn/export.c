@@ -51,9 +51,11 @@ static int64_t principal_axes(const gk_marred_t *set, const gk_bayes_t *model, c
     for (; kept < model->modes; kept++) {
         const double strength = gk_row(power, kept)[kept] / set->total_pixels;
         const double doubt = quadratic(summary->doubt, gk_row(axes, kept), model->modes);
-        /* Dead, negligible, or both faint and no surer than what noise alone would make. */
-        const double least =
-            fmax(fmax(0.05 * doubt, 1e-3 * model->noise), fmin(2 * doubt, 0.02 * model->noise));
+        /* Dead or negligible; or, after a break in the spectrum, both faint and no surer than what noise
+         * alone would make. */
+        const bool continues = kept > 0 && 2 * gk_row(power, kept)[kept] > gk_row(power, kept - 1)[kept - 1];
+        const double least = fmax(fmax(0.05 * doubt, 1e-3 * model->noise),
+                                  continues ? 0 : fmin(2 * doubt, 0.02 * model->noise));
         if (!(strength > (keep_all ? 1e-20 : least)))
             break;
     }
