@@ -43,6 +43,9 @@ static inline __attribute__((always_inline)) void load_word(const gk_view_t *vie
     } else if (bits == UINT64_MAX && step == 1 && (!map || map[63] == start + 63)) {
         for (int64_t j = 0; j < 64; j++)
             out[j] = (gk_stored(row, start + j, type) - mean[j]) * gain[j];
+    } else if (!(bits & (bits + 1)) && step == 1 && !map) { /* a short snapshot without gaps */
+        for (int64_t j = 0, count = gk_popcount(bits); j < count; j++)
+            out[j] = (gk_stored(row, start + j, type) - mean[j]) * gain[j];
     } else if (map) {
         while (bits) {
             const int64_t j = gk_pop_bit(&bits);

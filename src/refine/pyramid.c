@@ -6,6 +6,7 @@
 
 enum {
     MOST_LEVELS = 12,
+    STRIP = 256, /* cells */
     JUNCTION = 3,
     HALO = 96 /* slabs: more than the filters and sweeps below the junction can reach, and a multiple of 8 */
 };
@@ -75,30 +76,38 @@ static filter_t make_filter(gk_arena_t *arena, motion_t motion, const int64_t *f
     return filter;
 }
 
-/* `out` may be `in`. Going up, the slow axes come last, as they cost least for each cell written. */
-static void apply(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, gk_cell_t *out)
+/* Filters along the last two axes, `slabs` slabs of cells. `out` is not `in`. */
+static void apply_within_slabs(const gk_pyramid_t *pyramid, const filter_t *filter, int64_t slabs,
+                               const gk_cell_t *in, gk_cell_t *out)
 {
-    int64_t shape[GK_AXES];
-    int left = 0, turn = 0;
-    for (int axis = 0; axis < GK_AXES; axis++) {
-        shape[axis] = filter->from[axis];
-        left += filter->taps[axis] != NULL;
+    const int64_t *from = filter->from, *to = filter->to;
+    gk_cell_t *middle = filter->taps[2] ? pyramid->between[1] : out;
+    if (filter->taps[1])
+        pyramid->kernels->filter(in, slabs, from[1], from[2], filter->taps[1], to[1], middle);
+    if (filter->taps[2])
+        pyramid->kernels->filter(filter->taps[1] ? middle : in, slabs * to[1], from[2], 1, filter->taps[2],
+                                 to[2], out);
+    if (!filter->taps[1] && !filter->taps[2])
+        memcpy(out, in, (size_t)slabs * sizeof *out);
+}
+
+/* A few slabs go through every axis while they are in the cache. `out` is not `in`. With `sums`, they are
+ * then pulled toward those. */
+static void apply(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, gk_cell_t *out,
+                  const gk_cell_t *sums, float trust)
+{
+    const int64_t slab = filter->from[1] * filter->from[2], written = filter->to[1] * filter->to[2],
+                  step = gk_blocks(STRIP, slab);
+    for (int64_t first = 0; first < filter->to[0]; first += step) {
+        const int64_t slabs = gk_min(step, filter->to[0] - first);
+        if (filter->taps[0])
+            pyramid->kernels->filter(in, 1, filter->from[0], slab, filter->taps[0] + first, slabs,
+                                     pyramid->between[0]);
+        apply_within_slabs(pyramid, filter, slabs, filter->taps[0] ? pyramid->between[0] : in + first * slab,
+                           out + first * written);
+        if (sums)
+            pyramid->kernels->pull(sums + first * written, slabs * written, trust, 0, out + first * written);
     }
-    const bool rising = filter->to[0] > filter->from[0];
-    for (int step = 0; step < GK_AXES; step++) {
-        const int axis = rising ? GK_AXES - 1 - step : step;
-        if (!filter->taps[axis])
-            continue;
-        int64_t outer = 1, inner = 1;
-        for (int other = 0; other < GK_AXES; other++)
-            *(other < axis ? &outer : &inner) *= other == axis ? 1 : shape[other];
-        gk_cell_t *to = --left == 0 && in != out ? out : pyramid->between[turn++];
-        pyramid->kernels->filter(in, outer, shape[axis], inner, filter->taps[axis], filter->to[axis], to);
-        shape[axis] = filter->to[axis];
-        in = to;
-    }
-    if (in != out)
-        memcpy(out, in, (size_t)(shape[0] * shape[1] * shape[2]) * sizeof *out);
 }
 
 /* Narrows `shape` to this process's window, and returns the window's first slab. */
@@ -137,7 +146,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     p->joined = gk_shared(work) && !layered && !periodic[0] && slabs > HALO;
     const int64_t first_slab = p->joined ? choose_window(p, shape) : 0;
 
-    int64_t largest = 0;
+    const int64_t strip = 4 * (STRIP + shape[1] * shape[2]); /* a slab grows fourfold at most going up */
     for (bool more = true; more; p->depth++) {
         level_t *level = p->levels + p->depth;
         if (p->joined && p->depth == JUNCTION) {
@@ -146,7 +155,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
         }
         memcpy(level->shape, shape, sizeof shape);
         level->count = shape[0] * shape[1] * shape[2];
-        largest = gk_max(largest, level->count);
+
         level->sums = GK_NEW(arena, gk_cell_t, 3 * level->count);
         GK_TRY(gk_arena_check(arena));
         level->guess = level->sums + level->count;
@@ -158,8 +167,8 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
         level->up = make_filter(arena, UP, shape, level->shape, periodic, layered);
         more = level->count > (layered ? slabs : 1) && p->depth + 1 < MOST_LEVELS;
     }
-    p->between[0] = GK_NEW(arena, gk_cell_t, largest);
-    p->between[1] = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? largest : 0);
+    p->between[0] = GK_NEW(arena, gk_cell_t, strip);
+    p->between[1] = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? strip : 0);
     return gk_arena_check(arena);
 }
 
@@ -189,7 +198,7 @@ gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *p, const gk_cell_t *
         GK_TRY(gk_exchange(work, sizeof *own, own, p->own_first, p->span.end - p->span.begin, finest->sums,
                            p->window_first, finest->count));
     for (level_t *level = finest; level + 1 < p->levels + p->depth; level++) {
-        apply(p, &level->down, level->sums, level[1].sums + level[1].window);
+        apply(p, &level->down, level->sums, level[1].sums + level[1].window, NULL, 0);
         if (p->joined && level + 1 == p->levels + JUNCTION)
             GK_TRY(join(work, p, level + 1));
     }
@@ -201,7 +210,7 @@ static void inherit(gk_pyramid_t *p, int l)
 {
     level_t *level = p->levels + l;
     if (l + 1 < p->depth)
-        apply(p, &level->up, level[1].guess + level[1].window, level->guess);
+        apply(p, &level->up, level[1].guess + level[1].window, level->guess, NULL, 0);
     for (int64_t i = 0; l + 1 == p->depth && i < level->count; i++)
         level->guess[i] = (gk_cell_t){{(float)p->depth}};
 }
@@ -212,7 +221,7 @@ static const gk_cell_t *push_pull(gk_pyramid_t *p)
         level_t *level = p->levels + l;
         inherit(p, l);
         if (l == 0)
-            apply(p, &level->smooth, level->sums, level->spare);
+            apply(p, &level->smooth, level->sums, level->spare, NULL, 0);
         p->kernels->pull(l == 0 ? level->spare : level->sums, level->count, push_pull_trust, (float)l,
                          level->guess);
     }
@@ -224,7 +233,7 @@ static const gk_cell_t *enlarge(gk_pyramid_t *p, int from)
     from = from < p->depth ? from : p->depth - 1;
     const gk_cell_t *cells = p->levels[from].guess;
     for (level_t *level = p->levels + from; level > p->levels; level--) {
-        apply(p, &level[-1].up, cells + level->window, level[-1].spare);
+        apply(p, &level[-1].up, cells + level->window, level[-1].spare, NULL, 0);
         cells = level[-1].spare;
     }
     return cells;
@@ -237,9 +246,11 @@ static const gk_cell_t *relax(gk_pyramid_t *p)
         level_t *level = p->levels + l;
         inherit(p, l);
         for (int sweep = 0; sweep < (l < JUNCTION ? 3 << l : 16); sweep++) {
-            apply(p, &level->smooth, level->guess, level->guess);
-            p->kernels->pull(level->sums, level->count, l ? coarse_sweep_trust : fine_sweep_trust, 0,
-                             level->guess);
+            gk_cell_t *swept = level->spare;
+            apply(p, &level->smooth, level->guess, swept, level->sums,
+                  l ? coarse_sweep_trust : fine_sweep_trust);
+            level->spare = level->guess;
+            level->guess = swept;
         }
     }
     return p->levels[0].guess;
