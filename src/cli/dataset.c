@@ -195,7 +195,16 @@ dataset_t *read_dataset(request_t request)
     return data;
 }
 
-const char *names_note(const dataset_t *data)
+static const char names_heading[] = "gappykl names:\n";
+
+const char *basis_names(const gkl_basis_t *basis)
+{
+    const char *note = NULL;
+    must(gkl_basis_note(basis, &note));
+    return strncmp(note, names_heading, strlen(names_heading)) == 0 ? note + strlen(names_heading) : "";
+}
+
+static const char *data_names(const dataset_t *data)
 {
     const int64_t count = data->pixel_names                ? data->pixels
                           : data->format == &netcdf_format ? data->field_count
@@ -231,14 +240,13 @@ gkl_ensemble_t *make_ensemble(const dataset_t *data)
     for (int64_t s = 0; s < data->snapshots; s++)
         order[s] = (double)s;
     must(gkl_ensemble_set_times(ensemble, data->times ? data->times : order));
-    must(gkl_ensemble_set_note(ensemble, names_note(data)));
+    must(gkl_ensemble_set_note(ensemble, text("%s%s", names_heading, data_names(data))));
     return ensemble;
 }
 
 void check_basis_suits(const gkl_basis_t *basis, const dataset_t *data)
 {
-    const char *note = NULL, *names = names_note(data), *path = data->request.paths[0];
-    must(gkl_basis_note(basis, &note));
+    const char *note = basis_names(basis), *names = data_names(data), *path = data->request.paths[0];
     const bool lone_variable = !data->pixel_names && data->field_count == 1; /* it may go by another name */
     while (*note && *names && !lone_variable) {
         const int expected = (int)strcspn(note, "\n"), found = (int)strcspn(names, "\n");

@@ -86,8 +86,8 @@ void shed_pages(const dataset_t *data);
 /* For readers: appends a field without a grid. `fields` must have room. */
 field_t *add_field(dataset_t *data, const char *name, int64_t pixels);
 
-/* The names of the variables or columns, a line each. */
-const char *names_note(const dataset_t *data);
+/* The names of the variables or columns, a line each, that this command left in a basis's note; else "". */
+const char *basis_names(const gkl_basis_t *basis);
 
 gkl_ensemble_t *make_ensemble(const dataset_t *data);
 

@@ -51,8 +51,7 @@ gkl_basis_t *find_basis(const arguments_t *arguments, const gkl_ensemble_t *ense
 /* The variables that a basis was made from, unless the user names others. */
 static void adopt_names(const gkl_basis_t *basis, request_t *request)
 {
-    const char *note = NULL;
-    must(gkl_basis_note(basis, &note));
+    const char *note = basis_names(basis);
     const format_t *format = format_of(request->paths[0]);
     if (format == &image_format && basis_value(basis, GKL_BASIS_VARIABLES) == 3)
         request->channels = 3;

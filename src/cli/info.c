@@ -8,8 +8,7 @@
 
 static void describe_basis(json_t *report, const gkl_basis_t *basis)
 {
-    const char *note = NULL;
-    must(gkl_basis_note(basis, &note));
+    const char *note = basis_names(basis);
     json_t *names = json_array(), *shapes = json_array(), *eigenvalues = json_array();
     for (char *rest = NULL, *name = strtok_r(text("%s", note), "\n", &rest); name;
          name = strtok_r(NULL, "\n", &rest))

@@ -32,8 +32,7 @@ static const char *place_of(const gkl_basis_t *basis, int64_t pixel)
         rest -= pixels;
         must(gkl_basis_variable(basis, variable++, &pixels, &dimensions, shape, NULL, NULL));
     } while (rest >= pixels);
-    const char *name = NULL, *place = "";
-    must(gkl_basis_note(basis, &name));
+    const char *name = basis_names(basis), *place = "";
     for (int64_t skip = dimensions ? variable - 1 : pixel; skip > 0 && strchr(name, '\n'); skip--)
         name = strchr(name, '\n') + 1;
     for (int64_t axis = dimensions - 1; axis >= 0; rest /= shape[axis--])

@@ -31,6 +31,12 @@ def test_a_saved_basis_fills_new_snapshots():
     assert np.abs(alone - TRUTH[5]).mean() < 0.1
 
 
+def test_another_programs_note_is_not_taken_for_names():
+    gappykl = pytest.importorskip("gappykl")
+    gappykl.learn(TRUTH, note="the spring run").basis.save("b.gkl")
+    assert_fills(filled(write_netcdf("in.nc", marked()), "--basis", "b.gkl"), TRUTH, GAPS, 0.3)
+
+
 def test_a_basis_that_does_not_suit():
     run("basis", write_netcdf("in.nc", TRUTH), "b.gkl")
     write_netcdf("turned.nc", marked().transpose(0, 2, 1))
