@@ -17,5 +17,6 @@ printf '\nFrom C, with examples/quickstart.c:\n'
 ./quickstart sea.cdl
 ncgen -o sea.nc sea.cdl
 printf '\ngappykl fill sea.nc filled.nc --plot sea.png\n'
-bin/gappykl fill sea.nc filled.nc --plot sea.png
+# The command finds its library through /proc, which a chroot may lack.
+LD_LIBRARY_PATH=$out/lib bin/gappykl fill sea.nc filled.nc --plot sea.png
 printf '\nThe picture is %s, and the command is %s\n' "$out/sea.png" "$out/bin/gappykl"

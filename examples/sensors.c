@@ -16,8 +16,9 @@ int main(int argc, char **argv)
     double expected[MOST];
     check(gkl_place_sensors(basis, MOST, NULL, NULL, 0, NULL, positions, expected));
     for (int count = 25; count <= MOST; count *= 2) {
-        for (int j = 0; j < NEW * count; j++)
-            readings[j] = faces[KNOWN + j / count][positions[j % count]];
+        for (int s = 0; s < NEW; s++)
+            for (int j = 0; j < count; j++)
+                readings[s * count + j] = faces[KNOWN + s][positions[j]];
         gkl_sensors_t *sensors = NULL;
         check(gkl_sensors_create(basis, positions, count, NULL, &sensors));
         check(gkl_sensors_reconstruct(sensors, readings, NEW, NULL, NULL, GKL_FLOAT64, filled));

@@ -37,7 +37,8 @@ static double learning_size(const job_t *job, bool polished)
 {
     const double refiner = job->threads * 56 * job->pixels, points = 2e6;
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
-    const double polish = polished ? job->pixels * (10 * job->stride + 8) + 0x1p22 : 0;
+    const double polish =
+        polished ? job->pixels * (10 * job->stride + 8 + 3 * job->snapshots / 64) + 0x1p22 : 0;
     return job->snapshots * job->pixels / 32 + job->pixels * (2 * job->stride + 24) + 2 * basis_size(job) +
            models + fit_size(job) + refiner + points + polish + 512 * job->packed;
 }
