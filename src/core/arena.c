@@ -1,9 +1,11 @@
+#define _DEFAULT_SOURCE /* madvise */
 #include "core/arena.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { LINE = 64 };
+enum { LINE = 64, HUGE_PAGE = 1 << 21 };
 
 struct gk_slot {
     void *memory;
@@ -28,6 +30,18 @@ static void empty(struct gk_slot *slot)
     *slot = (struct gk_slot){0};
 }
 
+/* Faulting in a large array a small page at a time can cost more than filling it. */
+static void *allocate(size_t bytes)
+{
+    char *memory = aligned_alloc(LINE, bytes);
+#ifdef MADV_HUGEPAGE
+    const size_t skip = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && bytes >= skip + HUGE_PAGE)
+        (void)madvise(memory + skip, (bytes - skip) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
 void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
 {
     const double wanted = (double)count * (double)size;
@@ -39,7 +53,7 @@ void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
         struct gk_slot *slot = arena->slots + arena->used;
         if (slot->bytes < bytes) {
             empty(slot);
-            slot->memory = aligned_alloc(LINE, bytes);
+            slot->memory = allocate(bytes);
         }
         if (slot->memory) {
             slot->bytes = slot->bytes > bytes ? slot->bytes : bytes;
