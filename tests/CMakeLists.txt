@@ -37,7 +37,7 @@ suite(abi abi/values.c)
 
 if(GAPPYKL_STATIC AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   suite(faults unit/faults.c LIBRARY gappykl_static)
-  foreach(symbol malloc calloc realloc aligned_alloc strdup free dsytrd_ dstedc_ dormtr_)
+  foreach(symbol malloc calloc realloc strdup free dsytrd_ dsterf_ dstein_ dstedc_ dormtr_)
     target_link_options(test_faults PRIVATE LINKER:--wrap=${symbol})
   endforeach()
 endif()

@@ -4,7 +4,7 @@
 
 #include <cblas.h>
 #include <limits.h>
-#include <math.h>
+
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
@@ -16,6 +16,9 @@ void dsytrd_(const char *uplo, const int *n, double *a, const int *lda, double *
              double *work, const int *lwork, int *info, size_t);
 void dstedc_(const char *compz, const int *n, double *d, double *e, double *z, const int *ldz, double *work,
              const int *lwork, int *iwork, const int *liwork, int *info, size_t);
+void dsterf_(const int *n, double *d, double *e, int *info);
+void dstein_(const int *n, const double *d, const double *e, const int *m, const double *w, const int *iblock,
+             const int *isplit, double *z, const int *ldz, double *work, int *iwork, int *ifail, int *info);
 void dormtr_(const char *side, const char *uplo, const char *trans, const int *m, const int *n,
              const double *a, const int *lda, const double *tau, double *c, const int *ldc, double *work,
              const int *lwork, int *info, size_t, size_t, size_t);
@@ -57,56 +60,95 @@ static int narrow(int64_t size, bool *fits)
 }
 
 /* Computed here because LAPACK's own workspace queries overflow silently. */
-static int64_t real_workspace(int64_t order, int64_t wanted)
+static int64_t real_workspace(int64_t order, bool divide)
 {
-    const int64_t blocked = 64 * order + 65 * INT64_C(64);
-    return blocked + (wanted > 0 ? order * order : 0);
+    return 64 * order + 65 * INT64_C(64) + (divide ? order * order : 0);
 }
 
-static int64_t integer_workspace(int64_t order)
+int64_t gk_lapack_scratch(int64_t order, bool divide)
 {
-    return 5 * order + 3;
+    return 6 * order + 3 + real_workspace(order, divide) + (divide ? order * order : 0);
 }
 
-int64_t gk_lapack_eigen_scratch(int64_t order, int64_t wanted)
+bool gk_lapack_reduce(const gk_symmetric_t *p)
 {
-    return 3 * order + (wanted > 0 ? order * order : 0) + real_workspace(order, wanted) +
-           integer_workspace(order);
-}
-
-/* The steps of dsyevd, with only the wanted vectors transformed back. */
-bool gk_lapack_eigen(int64_t order, double *matrix, int64_t stride, double *values, int64_t wanted,
-                     double *vectors, double *scratch)
-{
-    if (order == 0)
-        return true;
-    bool ok = true;
-    const int n = narrow(order, &ok), lda = narrow(stride, &ok), count = narrow(wanted, &ok);
-    const int lwork = narrow(real_workspace(order, wanted), &ok);
-    const int liwork = narrow(integer_workspace(order), &ok);
-    if (!ok)
-        return false;
-    double *diagonal = scratch, *beside = diagonal + order, *tau = beside + order, *all = tau + order;
-    double *work = all + (wanted > 0 ? order * order : 0);
-    int *iwork = (int *)(work + lwork), info = 0;
-
-    const int held = enter();
-    dsytrd_("U", &n, matrix, &lda, diagonal, beside, tau, work, &lwork, &info, 1);
-    if (info == 0)
-        dstedc_(wanted > 0 ? "I" : "N", &n, diagonal, beside, all, &n, work, &lwork, iwork, &liwork, &info,
-                1);
-    if (info == 0 && wanted > 0) {
-        for (int64_t k = 0; k < wanted; k++)
-            memcpy(vectors + k * order, all + (order - 1 - k) * order, (size_t)order * sizeof(double));
-        dormtr_("L", "U", "N", &n, &count, matrix, &lda, tau, vectors, &n, work, &lwork, &info, 1, 1, 1);
-    }
+    bool fits = true;
+    const int n = narrow(p->order, &fits), lda = narrow(p->stride, &fits);
+    const int lwork = narrow(real_workspace(p->order, false), &fits), held = enter();
+    int info = -1;
+    if (fits)
+        dsytrd_("U", &n, p->matrix, &lda, p->diagonal, p->beside, p->factors, p->scratch, &lwork, &info, 1);
     leave(held);
+    return info == 0;
+}
 
-    for (int64_t k = 0; k < order && info == 0; k++) {
-        values[k] = diagonal[order - 1 - k];
-        ok = ok && isfinite(values[k]);
+/* For the routines that destroy the tridiagonal matrix. Returns the rest of the scratch. */
+static double *copy_tridiagonal(const gk_symmetric_t *p)
+{
+    memcpy(p->values, p->diagonal, (size_t)p->order * sizeof(double));
+    memcpy(p->scratch, p->beside, (size_t)(p->order - 1) * sizeof(double));
+    return p->scratch + p->order;
+}
+
+bool gk_lapack_values(const gk_symmetric_t *p)
+{
+    bool fits = true;
+    const int n = narrow(p->order, &fits), held = enter();
+    int info = -1;
+    copy_tridiagonal(p);
+    if (fits)
+        dsterf_(&n, p->values, p->scratch, &info);
+    leave(held);
+    return info == 0;
+}
+
+bool gk_lapack_iterate(const gk_symmetric_t *p)
+{
+    bool fits = true;
+    const int n = narrow(p->order, &fits), count = narrow(p->wanted, &fits);
+    const int ldz = narrow(p->vector_stride, &fits), held = enter();
+    int *blocks = (int *)(p->scratch + 5 * p->order), *ends = blocks + p->order, info = -1;
+    for (int64_t k = 0; k < p->order; k++) { /* one block */
+        blocks[k] = 1;
+        ends[k] = n;
     }
-    return ok && info == 0;
+    if (fits)
+        dstein_(&n, p->diagonal, p->beside, &count, p->values + p->order - p->wanted, blocks, ends,
+                p->vectors, &ldz, p->scratch, ends + p->order, ends + 2 * p->order, &info);
+    leave(held);
+    return info == 0;
+}
+
+bool gk_lapack_divide(const gk_symmetric_t *p)
+{
+    bool fits = true;
+    const int64_t order = p->order;
+    const int n = narrow(order, &fits), lwork = narrow(real_workspace(order, true), &fits);
+    const int liwork = narrow(5 * order + 3, &fits), held = enter();
+    double *all = copy_tridiagonal(p), *work = all + order * order;
+    int info = -1;
+    if (fits)
+        dstedc_("I", &n, p->values, p->scratch, all, &n, work, &lwork, (int *)(work + lwork), &liwork, &info,
+                1);
+    leave(held);
+    for (int64_t k = 0; k < p->wanted && info == 0; k++)
+        memcpy(p->vectors + k * p->vector_stride, all + (order - p->wanted + k) * order,
+               (size_t)order * sizeof(double));
+    return info == 0;
+}
+
+bool gk_lapack_reflect(const gk_symmetric_t *p)
+{
+    bool fits = true;
+    const int n = narrow(p->order, &fits), lda = narrow(p->stride, &fits), count = narrow(p->wanted, &fits);
+    const int ldc = narrow(p->vector_stride, &fits), lwork = narrow(real_workspace(p->order, false), &fits);
+    const int held = enter();
+    int info = -1;
+    if (fits)
+        dormtr_("L", "U", "N", &n, &count, p->matrix, &lda, p->factors, p->vectors, &ldc, p->scratch, &lwork,
+                &info, 1, 1, 1);
+    leave(held);
+    return info == 0;
 }
 
 bool gk_blas_product(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, double alpha,

@@ -1,4 +1,5 @@
-/* CBLAS and LAPACK, for large blocks outside parallel loops. Matrices are row-major. */
+/* CBLAS and LAPACK, for large blocks outside parallel loops. Matrices are row-major. Each call returns false
+ * if it failed, or if a size exceeds the library's integers. */
 #ifndef GK_BACKEND_LINALG_H
 #define GK_BACKEND_LINALG_H
 
@@ -8,15 +9,36 @@
 /* Beyond this order, the workspace of LAPACK's divide and conquer overflows a 32-bit integer. */
 enum { GK_EIGEN_MAX_ORDER = 46000 };
 
-/* The doubles of scratch that gk_lapack_eigen() needs. */
-int64_t gk_lapack_eigen_scratch(int64_t order, int64_t wanted);
+/* A symmetric eigenproblem on its way through the steps of dsyevd. */
+typedef struct {
+    int64_t order, wanted;
+    double *matrix; /* its lower triangle, and then the reflections that made it tridiagonal */
+    int64_t stride;
+    double *diagonal, *beside, *factors; /* `order` values each; the last go with the reflections */
+    double *values;                      /* all of them, rising */
+    double *vectors;                     /* of the last `wanted` values, one in each row */
+    int64_t vector_stride;
+    double *scratch;
+} gk_symmetric_t;
 
-/* All eigenvalues, falling, of the finite symmetric matrix whose lower triangle is given and is destroyed;
- * and the first `wanted` eigenvectors, one in each row of `vectors` (wanted x order). */
-bool gk_lapack_eigen(int64_t order, double *matrix, int64_t stride, double *values, int64_t wanted,
-                     double *vectors, double *scratch);
+/* The doubles of scratch that the steps need, with or without gk_lapack_divide(). */
+int64_t gk_lapack_scratch(int64_t order, bool divide);
 
-/* c = alpha op(a) op(b) + beta c, where c is m x n. False if a size exceeds the BLAS's integers. */
+bool gk_lapack_reduce(const gk_symmetric_t *problem);
+
+/* The values of the tridiagonal matrix. */
+bool gk_lapack_values(const gk_symmetric_t *problem);
+
+/* Its vectors, from the values, by inverse iteration. They may come out wrong where values cluster. */
+bool gk_lapack_iterate(const gk_symmetric_t *problem);
+
+/* Its values and vectors, by divide and conquer. */
+bool gk_lapack_divide(const gk_symmetric_t *problem);
+
+/* Turns its vectors into those of the matrix that gk_lapack_reduce() was given. */
+bool gk_lapack_reflect(const gk_symmetric_t *problem);
+
+/* c = alpha op(a) op(b) + beta c, where c is m x n. */
 bool gk_blas_product(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, double alpha,
                      const double *a, int64_t a_stride, const double *b, int64_t b_stride, double beta,
                      double *c, int64_t c_stride);

@@ -44,7 +44,10 @@ gkl_status_t gk_basis_deliver(gkl_status_t status, gkl_basis_t **basis)
 static void write_metric(const gkl_basis_t *basis, double *metric)
 {
     for (int64_t i = 0; i < basis->pixels; i++)
-        metric[i] = !gk_bit(basis->sea, i) ? 0 : basis->weights ? basis->weights[i] : 1;
+        metric[i] = basis->weights ? basis->weights[i] : 1;
+    for (int64_t w = 0; w < gk_words(basis->pixels); w++)
+        for (uint64_t land = ~basis->sea[w] & gk_low_bits(basis->pixels - 64 * w); land;)
+            metric[64 * w + gk_pop_bit(&land)] = 0;
 }
 
 double *gk_basis_metric(gk_work_t *work, const gkl_basis_t *basis)
@@ -55,8 +58,7 @@ double *gk_basis_metric(gk_work_t *work, const gkl_basis_t *basis)
     return metric;
 }
 
-gkl_status_t gk_basis_like(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t modes,
-                           gkl_basis_t **basis)
+gkl_status_t gk_basis_begin(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t **basis)
 {
     GK_TRY(gk_basis_blank(basis));
     gkl_basis_t *b = *basis;
@@ -66,7 +68,7 @@ gkl_status_t gk_basis_like(gk_work_t *work, const gkl_ensemble_t *ensemble, int6
     b->first_pixel = ensemble->seam.first_pixel;
     b->total_pixels = ensemble->seam.total_pixels;
     b->snapshots = ensemble->view.snapshots;
-    b->rank = modes;
+
     b->layout.count = ensemble->layout.count;
     b->layout.variables = GK_CLONE(memory, gk_variable_t, ensemble->layout.variables, b->layout.count);
     b->logs = gk_layout_logs(&ensemble->layout, b->first_pixel, pixels, memory);
@@ -75,22 +77,37 @@ gkl_status_t gk_basis_like(gk_work_t *work, const gkl_ensemble_t *ensemble, int6
     b->sea = GK_CLONE(memory, uint64_t, ensemble->sea, gk_words(pixels));
     b->weights = GK_CLONE(memory, double, ensemble->weights, pixels);
     b->mean = GK_ZEROS(memory, double, pixels);
-    b->modes = gk_matrix(memory, pixels, modes);
     b->precision = GK_NEW(memory, double, pixels);
-    b->whole = GK_NEW(memory, double, gk_packed(modes));
-    b->reach = GK_NEW(memory, double, modes);
-    b->deviations = GK_ZEROS(memory, double, modes);
-    b->prior = GK_ZEROS(memory, double, modes);
-    b->blur = GK_ZEROS(memory, double, modes);
     GK_TRY(gk_arena_check(memory));
     write_metric(b, b->precision);
     double sums[2] = {(double)gk_count_common(b->sea, b->sea, gk_words(pixels)), 0};
-    for (int64_t i = 0; i < pixels; i++)
+    sums[1] = b->weights ? 0 : sums[0];
+    for (int64_t i = 0; b->weights && i < pixels; i++)
         sums[1] += b->precision[i];
     GK_TRY(gk_sum_all(work, sums, 2));
     b->sea_count = (int64_t)sums[0];
     b->noise_gain = sqrt(sums[1] / sums[0]);
     return GKL_OK;
+}
+
+gkl_status_t gk_basis_add_modes(gkl_basis_t *basis, int64_t modes)
+{
+    gk_arena_t *memory = &basis->memory;
+    basis->rank = modes;
+    basis->modes = gk_matrix(memory, basis->pixels, modes);
+    basis->whole = GK_NEW(memory, double, gk_packed(modes));
+    basis->reach = GK_NEW(memory, double, modes);
+    basis->deviations = GK_ZEROS(memory, double, modes);
+    basis->prior = GK_ZEROS(memory, double, modes);
+    basis->blur = GK_ZEROS(memory, double, modes);
+    return gk_arena_check(memory);
+}
+
+gkl_status_t gk_basis_like(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t modes,
+                           gkl_basis_t **basis)
+{
+    GK_TRY(gk_basis_begin(work, ensemble, basis));
+    return gk_basis_add_modes(*basis, modes);
 }
 
 gkl_status_t gk_basis_finish(gk_work_t *work, gkl_basis_t *basis)

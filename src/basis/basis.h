@@ -84,6 +84,10 @@ static inline const gkl_basis_t *gk_filler(const gkl_basis_t *basis)
 gkl_status_t gk_basis_like(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t modes,
                            gkl_basis_t **basis);
 
+/* The same in two steps, for when the number of modes is not yet known. */
+gkl_status_t gk_basis_begin(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl_basis_t **basis);
+gkl_status_t gk_basis_add_modes(gkl_basis_t *basis, int64_t modes);
+
 /* Makes a basis with no arrays. */
 gkl_status_t gk_basis_blank(gkl_basis_t **basis);
 

@@ -8,36 +8,43 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
-/* Sums of squares over the whole ensemble, weighted, in the moments' unit. */
-typedef struct {
-    double anomalies, values;
-} energy_t;
-
-static gkl_status_t weigh(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
-                          const gk_moments_t *moments, double *gain, energy_t *energy)
+/* Gives the view the gain that weighs its values and keeps their squares in range, if they need one. */
+static gkl_status_t weigh(gk_work_t *work, const gkl_ensemble_t *ensemble, const double *weights,
+                          gk_view_t *view, double *unit)
 {
-    double sums[2] = {0};
+    GK_TRY(gk_find_unit(work, ensemble, unit));
+    *unit = abs(ilogb(*unit)) < 60 ? 1 : *unit;
+    double *gain = weights || *unit != 1 ? GK_NEW(&work->arena, double, view->pixels) : NULL;
+    for (int64_t i = 0; gain && i < view->pixels; i++)
+        gain[i] = (weights ? sqrt(weights[i]) : 1) / *unit;
+    view->gain = gain;
+    return gk_arena_check(&work->arena);
+}
+
+/* The sum of the squares of the values as they are stored, weighted. */
+static gkl_status_t stored_energy(gk_work_t *work, const gk_view_t *view, const gkl_basis_t *basis,
+                                  double unit, double anomalies, double *energy)
+{
+    double sum = 0;
     for (int64_t i = 0; i < view->pixels; i++) {
-        const double weight = ensemble->weights ? ensemble->weights[i] : 1;
-        const double size = (view->logs && view->logs[i] ? 1 : moments->mean[i]) / moments->unit;
-        gain[i] = (ensemble->weights ? sqrt(weight) : 1) / moments->unit;
-        sums[0] += weight * moments->scatter[i];
-        sums[1] += weight * (moments->scatter[i] + moments->counts[i] * size * size);
+        const double size = (view->logs && view->logs[i] ? 1 : basis->mean[i]) * (1 / unit);
+        sum += basis->precision[i] * size * size;
     }
-    GK_TRY(gk_sum_all(work, sums, 2));
-    *energy = (energy_t){sums[0], sums[1]};
+    GK_TRY(gk_sum_all(work, &sum, 1));
+    *energy = anomalies + sum * (double)view->snapshots;
     return GKL_OK;
 }
 
 /* Zeroes the values that the eigensolver's rounding, or that of the stored data, could have made. */
 static int64_t drop_null_values(gk_spectrum_t *spectrum, const gk_view_t *view, int64_t pixels,
-                                int64_t freedom, energy_t energy)
+                                int64_t freedom, double energy)
 {
     const double rounding = (view->type == GKL_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
     const double edge = 1 / sqrt((double)view->snapshots) + 1 / sqrt((double)pixels);
     const double floor = fmax(spectrum->values[0] * DBL_EPSILON * fmax(32, sqrt((double)spectrum->order)),
-                              energy.values * pow(rounding * edge, 2));
+                              energy * pow(rounding * edge, 2));
     int64_t rank = 0;
     while (rank < gk_min(spectrum->known, freedom) && spectrum->values[rank] > floor)
         rank++;
@@ -45,40 +52,38 @@ static int64_t drop_null_values(gk_spectrum_t *spectrum, const gk_view_t *view, 
     return rank;
 }
 
-static int64_t modes_to_keep(const gk_spectrum_t *spectrum, int64_t rank, const gk_request_t *request,
-                             double total)
+static int64_t modes_to_keep(const gk_spectrum_t *spectrum, int64_t rank, const gk_request_t *request)
 {
     const int64_t most = gk_min(rank, spectrum->vectors.columns);
     double sum = 0;
     for (int64_t k = 0; k < most && request->variance < 1; k++) {
         sum += spectrum->values[k];
-        if (sum >= request->variance * total)
+        if (sum >= request->variance * spectrum->total)
             return k + 1;
     }
     return most;
 }
 
 /* Writes the modes, not yet normalised, and their squared norms. */
-static gkl_status_t form_modes(gk_work_t *work, gk_view_t view, double unit, gk_spectrum_t *spectrum,
-                               gkl_basis_t *basis, double *squares)
+static gkl_status_t form_modes(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_view_t view,
+                               gk_spectrum_t *spectrum, gkl_basis_t *basis, double *squares)
 {
     const int64_t modes = basis->modes.columns;
     if (!spectrum->of_snapshots) {
         for (int64_t i = 0; i < view.pixels; i++)
             for (int64_t k = 0; k < modes && gk_bit(basis->sea, i); k++)
-                gk_row(basis->modes, i)[k] = gk_row(spectrum->vectors, i)[k] / (view.gain[i] * unit);
+                gk_row(basis->modes, i)[k] = gk_row(spectrum->vectors, i)[k] / sqrt(basis->precision[i]);
         for (int64_t k = 0; k < modes; k++)
             squares[k] = 1;
         return GKL_OK;
     }
-    double *gain = GK_NEW(&work->arena, double, view.pixels);
     const gk_matrix_t vectors = gk_matrix(&work->arena, view.snapshots, modes);
+    double unit = 1;
     GK_TRY(gk_arena_check(&work->arena));
-    for (int64_t i = 0; i < view.pixels; i++)
-        gain[i] = 1 / unit;
+    GK_TRY(weigh(work, ensemble, NULL, &view, &unit));
     for (int64_t s = 0; s < view.snapshots; s++)
         gk_copy(gk_row(vectors, s), gk_row(spectrum->vectors, s), modes);
-    view.gain = gain;
+
     GK_TRY(gk_back_project(work, &view, vectors, basis->modes));
     /* The method of snapshots loses orthogonality in proportion to the spread of the spectrum. */
     if (spectrum->values[0] > 1e4 * spectrum->values[modes - 1]) {
@@ -91,10 +96,10 @@ static gkl_status_t form_modes(gk_work_t *work, gk_view_t view, double unit, gk_
 }
 
 static gkl_status_t describe(gk_work_t *work, gkl_basis_t *basis, const gk_spectrum_t *spectrum, double unit,
-                             double total, int64_t freedom, gk_request_t *request)
+                             int64_t freedom, gk_request_t *request)
 {
     const int64_t modes = basis->modes.columns;
-    const double snapshots = (double)basis->snapshots;
+    const double snapshots = (double)basis->snapshots, total = spectrum->total;
     double tail = total;
     for (int64_t k = 0; k < spectrum->known; k++)
         tail -= spectrum->values[k];
@@ -128,34 +133,30 @@ gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const
                           gk_request_t *request, gkl_basis_t **basis)
 {
     const int64_t mark = work->arena.used, freedom = view->snapshots - request->centre;
-    gk_moments_t moments;
-    GK_TRY(gk_moments(work, ensemble, view, request->centre, &moments));
-    double *gain = GK_NEW(&work->arena, double, view->pixels);
-    GK_TRY(gk_arena_check(&work->arena));
-    energy_t energy;
-    GK_TRY(weigh(work, ensemble, view, &moments, gain, &energy));
+    GK_TRY(gk_basis_begin(work, ensemble, basis));
     gk_view_t anomalies = *view;
-    anomalies.mean = moments.mean;
-    anomalies.gain = gain;
+    double unit = 1, energy = 0;
+    anomalies.mean = request->centre ? (*basis)->mean : NULL;
+    GK_TRY(weigh(work, ensemble, ensemble->weights, &anomalies, &unit));
 
     gk_spectrum_t spectrum;
-    GK_TRY(gk_spectrum(work, &anomalies, request->modes, request->seed, &spectrum));
+    GK_TRY(gk_spectrum(work, ensemble, &anomalies, request->modes, request->seed, &spectrum));
+    GK_TRY(stored_energy(work, view, *basis, unit, spectrum.total, &energy));
     const int64_t rank =
         drop_null_values(&spectrum, &ensemble->view, ensemble->seam.total_pixels, freedom, energy);
     if (rank == 0)
         return GK_FAIL(GKL_ERROR_DATA,
                        "the data is constant: its %" PRId64 " snapshots have no variance to decompose",
                        view->snapshots);
-    const int64_t modes = modes_to_keep(&spectrum, rank, request, energy.anomalies);
+    const int64_t modes = modes_to_keep(&spectrum, rank, request);
 
-    GK_TRY(gk_basis_like(work, ensemble, modes, basis));
     double *squares = GK_NEW(&work->arena, double, modes);
     GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_basis_add_modes(*basis, modes));
     (*basis)->rank = rank;
-    gk_copy((*basis)->mean, moments.mean, view->pixels);
-    GK_TRY(form_modes(work, anomalies, moments.unit, &spectrum, *basis, squares));
+    GK_TRY(form_modes(work, ensemble, anomalies, &spectrum, *basis, squares));
     GK_TRY(gk_normalize(work, *basis, squares));
-    GK_TRY(describe(work, *basis, &spectrum, moments.unit, energy.anomalies, freedom, request));
+    GK_TRY(describe(work, *basis, &spectrum, unit, freedom, request));
     gk_arena_release(&work->arena, mark);
     return gk_basis_finish(work, *basis);
 }

@@ -2,13 +2,14 @@
 #ifndef GK_BASIS_SPECTRUM_H
 #define GK_BASIS_SPECTRUM_H
 
-#include "core/view.h"
+#include "core/ensemble.h"
 
 typedef struct {
     bool of_snapshots; /* the vectors have a row for each snapshot, not for each pixel */
     int64_t order;     /* the most nonzero values that there can be */
     int64_t known;     /* how many of them were found */
     double *values;    /* falling */
+    double total;      /* of all values, known or not */
     gk_matrix_t vectors;
     double *runs; /* the packed Gram matrices of GK_RUNS runs of snapshots, one after another; or NULL */
 } gk_spectrum_t;
@@ -20,9 +21,10 @@ static inline int64_t gk_run_start(int64_t run, int64_t snapshots)
     return run * snapshots / GK_RUNS;
 }
 
-/* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena. */
-gkl_status_t gk_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
-                         gk_spectrum_t *spectrum);
+/* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena. If
+ * the view has a mean, that array is overwritten with the snapshots' own. */
+gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+                         int64_t wanted, int64_t seed, gk_spectrum_t *spectrum);
 
 /* How many vectors the truncated solver multiplies at a time, and whether it repays its iterations. */
 int64_t gk_truncated_block(int64_t wanted);

@@ -30,10 +30,11 @@ static void empty(struct gk_slot *slot)
     *slot = (struct gk_slot){0};
 }
 
-/* Faulting in a large array a small page at a time can cost more than filling it. */
-static void *allocate(size_t bytes)
+/* Faulting in a large array a small page at a time can cost more than filling it. calloc() leaves a large
+ * one's pages untouched, so that the threads that first use them share that cost. */
+static void *allocate(size_t bytes, bool zeroed)
 {
-    char *memory = aligned_alloc(LINE, bytes);
+    char *memory = zeroed ? calloc(1, bytes) : malloc(bytes);
 #ifdef MADV_HUGEPAGE
     const size_t skip = -(uintptr_t)memory % HUGE_PAGE;
     if (memory && bytes >= skip + HUGE_PAGE)
@@ -42,33 +43,39 @@ static void *allocate(size_t bytes)
     return memory;
 }
 
-void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
+static void *take(gk_arena_t *arena, int64_t count, size_t size, bool zeroed)
 {
     const double wanted = (double)count * (double)size;
     if (arena->refused > 0)
         return NULL;
     if (count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) &&
         (arena->used < arena->capacity || add_slots(arena))) {
-        const size_t bytes = ((size_t)count * size / LINE + 1) * LINE;
+        const size_t bytes = (size_t)count * size + LINE;
         struct gk_slot *slot = arena->slots + arena->used;
-        if (slot->bytes < bytes) {
+        const bool reused = slot->bytes >= bytes;
+        if (!reused) {
             empty(slot);
-            slot->memory = allocate(bytes);
+            slot->memory = allocate(bytes, zeroed);
         }
         if (slot->memory) {
-            slot->bytes = slot->bytes > bytes ? slot->bytes : bytes;
+            char *aligned = (char *)slot->memory + -(uintptr_t)slot->memory % LINE;
+            slot->bytes = reused ? slot->bytes : bytes;
             arena->used++;
-            return slot->memory;
+            return reused && zeroed ? memset(aligned, 0, bytes - LINE) : aligned;
         }
     }
     arena->refused = wanted > 1 ? wanted : 1;
     return NULL;
 }
 
+void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
+{
+    return take(arena, count, size, false);
+}
+
 void *gk_arena_zeroed(gk_arena_t *arena, int64_t count, size_t size)
 {
-    void *memory = gk_arena_take(arena, count, size);
-    return memory ? memset(memory, 0, (size_t)count * size) : NULL;
+    return take(arena, count, size, true);
 }
 
 void *gk_arena_copy(gk_arena_t *arena, const void *items, int64_t count, size_t size)

@@ -5,22 +5,106 @@
 #include <float.h>
 #include <math.h>
 
+/* Up to this order the kernels reduce a matrix faster than LAPACK does. They also leave a threaded BLAS
+ * asleep, whose workers would spin through the parallel loops that follow. */
+enum { IN_CACHE = 1024 };
+
+/* Brings the largest entry, which is on the diagonal, near 1. */
+static gkl_status_t rescale(gk_matrix_t matrix, int *exponent)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < matrix.columns; i++) {
+        if (!isfinite(gk_row(matrix, i)[i])) /* LAPACK can hang on an infinity, and reports success on NaN */
+            return GK_FAIL(GKL_ERROR_NUMERIC, "the data's squares overflow; rescale it");
+        largest = fmax(largest, fabs(gk_row(matrix, i)[i]));
+    }
+    *exponent = largest > DBL_MIN ? ilogb(largest) : 0;
+    const double factor = ldexp(1, -*exponent);
+    for (int64_t i = 0; i < matrix.columns; i++)
+        for (int64_t j = 0; j <= i; j++)
+            gk_row(matrix, i)[j] *= factor;
+    return GKL_OK;
+}
+
+/* Whether the vectors are orthonormal, and those of the tridiagonal matrix, to a few roundings. */
+static bool are_accurate(const gk_work_t *work, const gk_symmetric_t *p)
+{
+    const int64_t n = p->order;
+    const double allowed = 64 * DBL_EPSILON * p->values[n - 1];
+    int64_t faults = 0;
+    for (int64_t k = 0; k < p->wanted; k++) {
+        const double *z = p->vectors + k * p->vector_stride, value = p->values[n - p->wanted + k];
+        for (int64_t i = 0; i < n; i++)
+            faults += !(fabs((p->diagonal[i] - value) * z[i] + (i > 0 ? p->beside[i - 1] * z[i - 1] : 0) +
+                             (i + 1 < n ? p->beside[i] * z[i + 1] : 0)) <= allowed);
+        work->kernels->dots(k + 1, p->vectors, p->vector_stride, z, 0, p->scratch);
+        for (int64_t j = 0; j <= k; j++)
+            faults += !(fabs(p->scratch[j] - (j == k)) < 1e-13);
+    }
+    return faults == 0;
+}
+
+static gkl_status_t lapack(bool done, int64_t order)
+{
+    return done ? GKL_OK
+                : GK_FAIL(GKL_ERROR_NUMERIC, "LAPACK failed on an eigenproblem of order %" PRId64, order);
+}
+
+static gkl_status_t solve_tridiagonal(gk_work_t *work, gk_symmetric_t *p)
+{
+    if (3 * p->wanted <= p->order) {
+        GK_TRY(lapack(gk_lapack_values(p), p->order));
+        if (p->wanted == 0 || (gk_lapack_iterate(p) && are_accurate(work, p)))
+            return GKL_OK;
+    }
+    p->scratch = GK_NEW(&work->arena, double, gk_lapack_scratch(p->order, true));
+    GK_TRY(gk_arena_check(&work->arena));
+    return lapack(gk_lapack_divide(p), p->order);
+}
+
 gkl_status_t gk_eigen(gk_work_t *work, gk_matrix_t matrix, double *values, gk_matrix_t vectors)
 {
     const int64_t order = matrix.columns, wanted = vectors.columns, mark = work->arena.used;
+    if (order == 0)
+        return GKL_OK;
     if (order > GK_EIGEN_MAX_ORDER)
         return GK_FAIL(GKL_ERROR_SIZE,
                        "an eigenproblem of order %" PRId64 " exceeds LAPACK's %d; ask for fewer modes", order,
                        GK_EIGEN_MAX_ORDER);
-    for (int64_t i = 0; i < order; i++) /* LAPACK can hang on an infinity, and reports success on NaN */
-        if (!isfinite(gk_row(matrix, i)[i]))
-            return GK_FAIL(GKL_ERROR_NUMERIC, "the data's squares overflow; rescale it");
-    double *scratch = GK_NEW(&work->arena, double, gk_lapack_eigen_scratch(order, wanted));
-    double *rows = GK_NEW(&work->arena, double, wanted *order);
+    int exponent = 0;
+    GK_TRY(rescale(matrix, &exponent));
+    const gk_matrix_t bands = gk_matrix(&work->arena, 4, order),
+                      rows = gk_matrix(&work->arena, wanted, order);
+    double *scratch = GK_NEW(&work->arena, double, gk_lapack_scratch(order, false));
     GK_TRY(gk_arena_check(&work->arena));
-    if (!gk_lapack_eigen(order, matrix.values, matrix.stride, values, wanted, rows, scratch))
-        return GK_FAIL(GKL_ERROR_NUMERIC, "LAPACK failed on an eigenproblem of order %" PRId64, order);
-    work->kernels->transpose(wanted, order, rows, order, vectors.values, vectors.stride);
+    gk_symmetric_t p = {order,
+                        wanted,
+                        matrix.values,
+                        matrix.stride,
+                        gk_row(bands, 0),
+                        gk_row(bands, 1),
+                        gk_row(bands, 2),
+                        gk_row(bands, 3),
+                        rows.values,
+                        rows.stride,
+                        scratch};
+    if (order <= IN_CACHE)
+        work->kernels->reduce(order, p.matrix, p.stride, p.diagonal, p.beside, scratch);
+    else
+        GK_TRY(lapack(gk_lapack_reduce(&p), order));
+    GK_TRY(solve_tridiagonal(work, &p));
+    if (order <= IN_CACHE)
+        work->kernels->reflect(order, p.matrix, p.stride, wanted, p.vectors);
+    else if (wanted > 0)
+        GK_TRY(lapack(gk_lapack_reflect(&p), order));
+
+    for (int64_t k = 0; k < order; k++) {
+        values[k] = p.values[order - 1 - k] * ldexp(1, exponent);
+        GK_TRY(lapack(isfinite(values[k]), order));
+    }
+    if (wanted > 0)
+        work->kernels->transpose(wanted, order, gk_row(rows, wanted - 1), -rows.stride, vectors.values,
+                                 vectors.stride);
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

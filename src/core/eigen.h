@@ -4,8 +4,8 @@
 
 #include "core/view.h"
 
-/* By LAPACK, from the lower triangle, which is destroyed. Writes all values, falling, and the leading
- * `vectors.columns` vectors as columns. Errors are relative to the largest value. */
+/* Of a positive semidefinite matrix, from its lower triangle, which is destroyed. Writes all values, falling,
+ * and the leading `vectors.columns` vectors as columns. Errors are relative to the largest value. */
 gkl_status_t gk_eigen(gk_work_t *work, gk_matrix_t matrix, double *values, gk_matrix_t vectors);
 
 /* By Jacobi rotations, from the lower triangle. Leaves the values, falling, on the diagonal, and applies the

@@ -9,6 +9,7 @@
 typedef struct {
     gk_view_t view;
     int64_t first_snapshot;
+    int64_t height, width;    /* of a task's tile */
     _Atomic uint64_t largest; /* a magnitude's bits, which order as the magnitudes do */
 } scan_t;
 
@@ -21,30 +22,16 @@ static gkl_status_t scan_tile(gk_work_t *local, void *context, int64_t task)
 {
     scan_t *scan = context;
     const gk_view_t *view = &scan->view;
-    /* Tiles keep strided reads within the cache; contiguous snapshots are read from end to end. */
-    const gk_tile_t tile =
-        view->pixel_stride == 1 ? (gk_tile_t){task, 1, 0, view->pixels} : gk_tile(view, task);
-    const bool in_place = view->type == GKL_FLOAT64 && view->pixel_stride == 1;
-    magnitude_t largest = {0};
-    for (int64_t s = tile.first_snapshot; s < tile.first_snapshot + tile.snapshots; s++) {
-        for (int64_t first = tile.first_pixel; first < tile.first_pixel + tile.pixels; first += 64) {
-            uint64_t *word = gk_bits_row(view->mask, s) + first / 64;
-            double loaded[64];
-            const double *values = loaded;
-            if (*word == UINT64_MAX && in_place) {
-                values = (const double *)view->data + s * view->snapshot_stride + first;
-            } else {
-                if (*word != UINT64_MAX)
-                    gk_zero(loaded, 64);
-                gk_view_load_word(view, s, first, *word, loaded);
-            }
-            *word &= local->kernels->classify(values, &largest.real);
-            for (int64_t j = 0; isinf(largest.real) && j < 64; j++)
-                if (isinf(values[j]))
-                    return GK_FAIL(GKL_ERROR_DATA, "snapshot %" PRId64 ", pixel %" PRId64 " is infinite",
-                                   scan->first_snapshot + s, first + j);
-        }
-    }
+    const int64_t across = gk_blocks(view->pixels, scan->width), top = task / across * scan->height,
+                  left = task % across * scan->width;
+    const gk_block_t block = gk_view_block(view, (gk_tile_t){top, gk_min(scan->height, view->snapshots - top),
+                                                             left, gk_min(scan->width, view->pixels - left)});
+    const magnitude_t largest = {local->kernels->scan(&block)};
+    for (int64_t s = top; isinf(largest.real) && s < top + block.snapshots; s++)
+        for (int64_t i = left; i < left + block.pixels; i++)
+            if (gk_bit(gk_bits_row(view->mask, s), i) && isinf(gk_view_raw(view, s, i)))
+                return GK_FAIL(GKL_ERROR_DATA, "snapshot %" PRId64 ", pixel %" PRId64 " is infinite",
+                               scan->first_snapshot + s, i);
     uint64_t known = atomic_load_explicit(&scan->largest, memory_order_relaxed);
     while (known < largest.bits && !atomic_compare_exchange_weak(&scan->largest, &known, largest.bits)) {
     }
@@ -53,12 +40,14 @@ static gkl_status_t scan_tile(gk_work_t *local, void *context, int64_t task)
 
 gkl_status_t gk_ensemble_scan(gk_work_t *work, gkl_ensemble_t *ensemble, int64_t first, int64_t count)
 {
-    scan_t scan = {gk_view_rows(&ensemble->view, first, count), first, 0};
+    enum { CELLS = GK_TILE_ROWS * GK_PANEL };
+    /* Tiles keep strided reads within the cache; contiguous snapshots are read from end to end. */
+    const int64_t width =
+        gk_max(gk_min(ensemble->view.pixels, ensemble->view.pixel_stride == 1 ? CELLS : GK_PANEL), 1);
+    scan_t scan = {gk_view_rows(&ensemble->view, first, count), first, CELLS / width, width, 0};
     const gk_view_t *view = &scan.view;
-    if (view->pixel_stride == 1)
-        GK_TRY(gk_each(work, count, 4 * (double)view->pixels, scan_tile, &scan));
-    else
-        GK_TRY(gk_each(work, gk_tiles(view), 8 * gk_tile_cells(view), scan_tile, &scan));
+    GK_TRY(gk_each(work, gk_blocks(count, scan.height) * gk_blocks(view->pixels, width),
+                   6. * (double)(gk_min(count, scan.height) * width), scan_tile, &scan));
     ensemble->largest = fmax(ensemble->largest, ((magnitude_t){.bits = scan.largest}).real);
     uint64_t differs = 0;
     for (int64_t s = 0; s < count; s++) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static gkl_status_t find_unit(gk_work_t *work, const gkl_ensemble_t *ensemble, double *unit)
+gkl_status_t gk_find_unit(gk_work_t *work, const gkl_ensemble_t *ensemble, double *unit)
 {
     double largest = ensemble->largest;
     GK_TRY(gk_max_all(work, &largest, 1));
@@ -29,7 +29,8 @@ static void first_observations(const gk_view_t *view, const uint64_t *sea, doubl
         for (int64_t s = 0; left && s < view->snapshots; s++) {
             const uint64_t found = left & gk_bits_row(view->mask, s)[w];
             if (found)
-                gk_view_load_word(view, s, 64 * w, found, values + 64 * w);
+                gk_view_load_cells(view, s, 64 * w, gk_min(64, view->pixels - 64 * w), &found,
+                                   values + 64 * w);
             left &= ~found;
         }
     }
@@ -39,7 +40,7 @@ gkl_status_t gk_moments(gk_work_t *work, const gkl_ensemble_t *ensemble, const g
                         gk_moments_t *moments)
 {
     const int64_t pixels = view->pixels;
-    GK_TRY(find_unit(work, ensemble, &moments->unit));
+    GK_TRY(gk_find_unit(work, ensemble, &moments->unit));
     double *sums = GK_NEW(&work->arena, double, 3 * pixels);
     const int64_t mark = work->arena.used;
     double *origin = GK_ZEROS(&work->arena, double, pixels), *gain = GK_NEW(&work->arena, double, pixels);

@@ -11,6 +11,9 @@ typedef struct {
     double *scatter; /* the sum of squares about the mean, in units squared */
 } gk_moments_t;
 
+/* Finds the unit alone. */
+gkl_status_t gk_find_unit(gk_work_t *work, const gkl_ensemble_t *ensemble, double *unit);
+
 /* The moments of a view of the ensemble, ignoring its mean and gain. They come from the work's arena. Without
  * `centre` the mean is 0. */
 gkl_status_t gk_moments(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, bool centre,

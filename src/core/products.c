@@ -1,8 +1,5 @@
 #include "core/products.h"
 
-/* Loading a cell costs about as much as this many operations of a product. */
-static const double load_cost = 16;
-
 typedef struct {
     const gk_view_t *view;
     bool backward, squares;
@@ -22,6 +19,11 @@ static bool tile_is_empty(const gk_view_t *view, gk_tile_t tile)
     return !view->repair.mean;
 }
 
+static gk_tile_t tile_of(const projection_t *p, int64_t task, int64_t step)
+{
+    return gk_tile(p->view, p->backward ? task + step * gk_panels(p->view) : task * p->inner_tiles + step);
+}
+
 static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
 {
     const projection_t *p = context;
@@ -32,8 +34,7 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
     if (p->partial_size)
         out.values = p->partials + local->index * p->partial_size;
     for (int64_t step = 0; step < p->inner_tiles; step++) {
-        const gk_tile_t t =
-            gk_tile(view, p->backward ? task + step * gk_panels(view) : task * p->inner_tiles + step);
+        const gk_tile_t t = tile_of(p, task, step);
         const int64_t rows = p->backward ? t.pixels : t.snapshots;
         double *to = gk_row(out, p->backward ? t.first_pixel : t.first_snapshot);
         if (!p->partial_size && step == 0)
@@ -41,6 +42,9 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
         if (tile_is_empty(view, t))
             continue;
         GK_TRY(gk_view_load(local, view, t, x, GK_TILE_STRIDE));
+        gk_fetch_t ahead = gk_view_fetch(
+            view, step + 1 < p->inner_tiles ? tile_of(p, task, step + 1) : tile_of(p, task + local->step, 0),
+            (double)(t.snapshots * t.pixels * p->in.columns));
         local->kernels->product(&(gk_product_t){
             .m = rows,
             .n = p->in.columns,
@@ -53,6 +57,7 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
             .c = to,
             .c_row = out.stride,
             .store = GK_ADD,
+            .ahead = &ahead,
         });
         for (int64_t s = 0; p->squares && s < t.snapshots; s++) {
             const int64_t quarter =
@@ -73,7 +78,7 @@ static gkl_status_t project(gk_work_t *work, projection_t *p)
     const gk_view_t *view = p->view;
     const int64_t rows = p->backward ? view->pixels : view->snapshots, tiles = gk_tiles(view);
     const int64_t blocks = gk_blocks(rows, p->backward ? GK_PANEL : GK_TILE_ROWS);
-    const double cost = gk_tile_cells(view) * (load_cost + 2 * (double)p->in.stride);
+    const double cost = gk_tile_cells(view) * (GK_LOAD_COST + 2 * (double)p->in.stride);
     if (tiles > 0 && blocks >= 8 * (int64_t)gk_team_size(work, tiles, cost)) {
         p->inner_tiles = tiles / blocks;
         return gk_each(work, blocks, cost * (double)p->inner_tiles, project_tiles, p);
@@ -99,70 +104,6 @@ gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t
                              gk_matrix_t by_pixel)
 {
     return project(work, &(projection_t){.view = view, .backward = true, .in = by_snapshot, .out = by_pixel});
-}
-
-typedef struct {
-    const gk_view_t *view;
-    bool of_snapshots;
-    int64_t order, stride;
-    double *partials;
-} gram_t;
-
-/* Loads GK_PANEL rows of the matrix whose Gram matrix is wanted, and tells how many there were. */
-static gkl_status_t load_slab(gk_work_t *local, const gram_t *g, int64_t first, gk_matrix_t slab,
-                              int64_t *depth)
-{
-    const gk_view_t *view = g->view;
-    enum { STRIP = 16 }; /* snapshots that are transposed while they are in the first cache */
-    double strip[STRIP * GK_TILE_STRIDE];
-    *depth = gk_min(GK_PANEL, (g->of_snapshots ? view->pixels : view->snapshots) - first);
-    for (int64_t i = 0; i < g->order && !g->of_snapshots; i += GK_PANEL)
-        GK_TRY(gk_view_load(local, view, (gk_tile_t){first, *depth, i, gk_min(GK_PANEL, g->order - i)},
-                            slab.values + i, slab.stride));
-    if (!g->of_snapshots)
-        return GKL_OK;
-    const int64_t height = view->repair.mean ? GK_TILE_ROWS : STRIP; /* a repair is cheaper in large tiles */
-    double *x = view->repair.mean ? gk_tile_room(local, view) : strip;
-    GK_TRY(gk_arena_check(&local->arena));
-    for (int64_t s = 0; s < g->order; s += height) {
-        const gk_tile_t tile = {s, gk_min(height, g->order - s), first, *depth};
-        GK_TRY(gk_view_load(local, view, tile, x, GK_TILE_STRIDE));
-        local->kernels->transpose(tile.snapshots, tile.pixels, x, GK_TILE_STRIDE, slab.values + s,
-                                  slab.stride);
-    }
-    for (int64_t k = 0; k < *depth; k++)
-        gk_zero(gk_row(slab, k) + g->order, g->stride - g->order);
-    return GKL_OK;
-}
-
-static gkl_status_t gram_slab(gk_work_t *local, void *context, int64_t task)
-{
-    enum { BAND = 288 }; /* rows that stay in the second cache; a multiple of every tile's sides */
-    const gram_t *g = context;
-    const int64_t stride = g->stride | GK_PAD; /* odd in cache lines */
-    const gk_matrix_t slab = {GK_NEW(&local->arena, double, GK_PANEL *stride), g->order, stride};
-    GK_TRY(gk_arena_check(&local->arena));
-    int64_t depth = 0;
-    GK_TRY(load_slab(local, g, task * GK_PANEL, slab, &depth));
-    for (int64_t top = 0; top < g->order; top += BAND) {
-        double *band = g->partials + (local->index * g->order + top) * g->stride;
-        const int64_t rows = gk_min(BAND, g->order - top);
-        const double *a = slab.values + top;
-        local->kernels->product(
-            &(gk_product_t){rows, top, depth, a, 1, stride, slab.values, stride, band, g->stride, GK_ADD});
-        local->kernels->product(
-            &(gk_product_t){rows, rows, depth, a, 1, stride, a, stride, band + top, g->stride, GK_ADD_LOWER});
-    }
-    return GKL_OK;
-}
-
-gkl_status_t gk_view_gram(gk_work_t *work, const gk_view_t *view, bool of_snapshots, gk_matrix_t gram)
-{
-    gram_t g = {view, of_snapshots, gram.columns, gram.stride, NULL};
-    const int64_t slabs = gk_blocks(of_snapshots ? view->pixels : view->snapshots, GK_PANEL);
-    const double cost = GK_PANEL * (double)g.order * ((double)g.order + load_cost);
-    GK_TRY(gk_each_summing(work, slabs, cost, gram_slab, &g, &g.partials, gram.values, g.order * g.stride));
-    return gk_sum_all(work, gram.values, g.order * g.stride);
 }
 
 typedef struct {
@@ -204,7 +145,7 @@ static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
 
 gkl_status_t gk_pixel_sums(gk_work_t *work, const gk_view_t *view, double *sums)
 {
-    const double cost = (double)view->snapshots * GK_PANEL * load_cost;
+    const double cost = (double)view->snapshots * GK_PANEL * GK_LOAD_COST;
     return gk_each(work, gk_panels(view), cost, sum_panel, &(moments_t){view, sums});
 }
 
@@ -221,7 +162,10 @@ static gkl_status_t inner_panel(gk_work_t *local, void *context, int64_t panel)
     const tall_t *t = context;
     const int64_t first = panel * GK_PANEL, rows = gk_min(GK_PANEL, t->rows - first), stride = t->b.stride;
     const double *b = gk_row(t->b, first);
-    if (t->weights) {
+    int64_t weighed = 0;
+    for (int64_t i = first; t->weights && i < first + rows; i++)
+        weighed += t->weights[i] != 1;
+    if (weighed > 0) {
         double *weighted = GK_NEW(&local->arena, double, rows *stride);
         GK_TRY(gk_arena_check(&local->arena));
         for (int64_t i = 0; i < rows; i++)

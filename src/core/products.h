@@ -17,9 +17,6 @@ gkl_status_t gk_project_with_squares(gk_work_t *work, const gk_view_t *view, gk_
 gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
                              gk_matrix_t by_pixel);
 
-/* The lower triangle of X X' if `of_snapshots`, else of X' X, summed over processes. */
-gkl_status_t gk_view_gram(gk_work_t *work, const gk_view_t *view, bool of_snapshots, gk_matrix_t gram);
-
 /* Writes 3 x T `sums`: each pixel's count of cells, their sum, and their sum of squares. */
 gkl_status_t gk_pixel_sums(gk_work_t *work, const gk_view_t *view, double *sums);
 

@@ -22,74 +22,52 @@ gk_view_t gk_view_rows(const gk_view_t *view, int64_t first, int64_t count)
     return part;
 }
 
-static inline __attribute__((always_inline)) void load_word(const gk_view_t *view, int64_t snapshot,
-                                                            int64_t first, uint64_t bits,
-                                                            double *restrict out, const gkl_type_t type)
+gk_block_t gk_view_block(const gk_view_t *view, gk_tile_t tile)
 {
-#define EIGHT_ONES 1, 1, 1, 1, 1, 1, 1, 1
-    static const double zeros[64], ones[64] = {EIGHT_ONES, EIGHT_ONES, EIGHT_ONES, EIGHT_ONES,
-                                               EIGHT_ONES, EIGHT_ONES, EIGHT_ONES, EIGHT_ONES};
-    const double *mean = view->mean ? view->mean + first : zeros,
-                 *gain = view->gain ? view->gain + first : ones;
-    const char *row = view->data + snapshot * view->snapshot_stride * gk_type_size(type);
-    const int64_t step = view->pixel_stride, *map = view->map ? view->map + first : NULL;
-    const int64_t start = map ? map[0] : first;
-    if (view->logs) {
-        while (bits) {
-            const int64_t j = gk_pop_bit(&bits);
-            const double value = gk_stored(row, (map ? map[j] : first + j) * step, type);
-            out[j] = ((view->logs[first + j] ? log(value) : value) - mean[j]) * gain[j];
-        }
-    } else if (bits == UINT64_MAX && step == 1 && (!map || map[63] == start + 63)) {
-        for (int64_t j = 0; j < 64; j++)
-            out[j] = (gk_stored(row, start + j, type) - mean[j]) * gain[j];
-    } else if (!(bits & (bits + 1)) && step == 1 && !map) { /* a short snapshot without gaps */
-        for (int64_t j = 0, count = gk_popcount(bits); j < count; j++)
-            out[j] = (gk_stored(row, start + j, type) - mean[j]) * gain[j];
-    } else if (map) {
-        while (bits) {
-            const int64_t j = gk_pop_bit(&bits);
-            out[j] = (gk_stored(row, map[j] * step, type) - mean[j]) * gain[j];
-        }
-    } else {
-        row += first * step * gk_type_size(type);
-        while (bits) {
-            const int64_t j = gk_pop_bit(&bits);
-            out[j] = (gk_stored(row, j * step, type) - mean[j]) * gain[j];
+    const int64_t size = gk_type_size(view->type);
+    return (gk_block_t){view->data + tile.first_snapshot * view->snapshot_stride * size,
+                        (int)size,
+                        tile.snapshots,
+                        view->snapshots - tile.first_snapshot,
+                        tile.first_pixel,
+                        tile.pixels,
+                        view->snapshot_stride,
+                        view->pixel_stride,
+                        gk_bits_row(view->mask, tile.first_snapshot) + tile.first_pixel / 64,
+                        view->mask.stride,
+                        view->map,
+                        view->mean,
+                        view->gain};
+}
+
+static void load(const gk_view_t *view, gk_block_t block, bool keep, double *out, int64_t stride)
+{
+    if (view->logs)
+        block.mean = block.gain = NULL;
+    gk_kernels()->load(&block, keep, out, stride);
+    for (int64_t s = 0; view->logs && s < block.snapshots; s++, out += stride) {
+        for (int64_t w = 0; w < gk_words(block.pixels); w++) {
+            for (uint64_t bits = block.mask[s * block.mask_stride + w]; bits;) {
+                const int64_t j = 64 * w + gk_pop_bit(&bits), i = block.first + j;
+                out[j] = ((view->logs[i] ? log(out[j]) : out[j]) - (view->mean ? view->mean[i] : 0)) *
+                         (view->gain ? view->gain[i] : 1);
+            }
         }
     }
 }
 
-void gk_view_load_word(const gk_view_t *view, int64_t snapshot, int64_t first_pixel, uint64_t bits,
-                       double *out)
+void gk_view_load_cells(const gk_view_t *view, int64_t snapshot, int64_t first_pixel, int64_t count,
+                        const uint64_t *bits, double *out)
 {
-    if (view->type == GKL_FLOAT64)
-        load_word(view, snapshot, first_pixel, bits, out, GKL_FLOAT64);
-    else if (view->type == GKL_FLOAT32)
-        load_word(view, snapshot, first_pixel, bits, out, GKL_FLOAT32);
-    else
-        load_word(view, snapshot, first_pixel, bits, out, GKL_UINT8);
-}
-
-/* A tile's rows are short and far apart, which the processor does not foresee. Inlined, or GCC would drop the
- * call as having no effect. */
-static inline __attribute__((always_inline)) void prefetch_row(const gk_view_t *view, gk_tile_t tile,
-                                                               int64_t snapshot)
-{
-    if (view->pixel_stride != 1 || snapshot >= view->snapshots)
-        return;
-    const int64_t size = gk_type_size(view->type);
-    const int64_t first = view->map ? view->map[tile.first_pixel] : tile.first_pixel;
-    const char *start = view->data + (snapshot * view->snapshot_stride + first) * size;
-    for (int64_t byte = 0; byte < tile.pixels * size; byte += 64)
-        __builtin_prefetch(start + byte);
-    __builtin_prefetch(gk_bits_row(view->mask, snapshot) + tile.first_pixel / 64);
+    gk_block_t block = gk_view_block(view, (gk_tile_t){snapshot, 1, first_pixel, count});
+    block.mask = bits ? (uint64_t *)bits : block.mask;
+    block.readable = 1;
+    load(view, block, true, out, 0);
 }
 
 gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile, double *out, int64_t stride)
 {
     const bool repaired = view->repair.mean != NULL;
-    const int64_t width = gk_padded(tile.pixels);
     if (repaired) {
         const int64_t mark = work->arena.used;
         const gk_expander_t expander = gk_expander(work, &view->repair, view->mean, view->gain, tile);
@@ -97,18 +75,33 @@ gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile
         gk_expand(work, &expander, tile.first_snapshot, tile.snapshots, out, stride);
         gk_arena_release(&work->arena, mark);
     }
-    for (int64_t s = tile.first_snapshot; s < tile.first_snapshot + tile.snapshots; s++, out += stride) {
-        const uint64_t *words = gk_bits_row(view->mask, s) + tile.first_pixel / 64;
-        prefetch_row(view, tile, s + 3);
-        for (int64_t j = 0; j < tile.pixels; j += 64) {
-            const uint64_t bits = words[j / 64];
-            if (!repaired && bits != UINT64_MAX)
-                gk_zero(out + j, gk_min(64, width - j));
-            if (bits)
-                gk_view_load_word(view, s, tile.first_pixel + j, bits, out + j);
-        }
-    }
+    load(view, gk_view_block(view, tile), repaired, out, stride);
     return GKL_OK;
+}
+
+gk_fetch_t gk_view_fetch(const gk_view_t *view, gk_tile_t tile, double multiplications)
+{
+    const int64_t size = gk_type_size(view->type), end = gk_min(tile.first_pixel + tile.pixels, view->pixels);
+    const int64_t snapshots = gk_min(tile.snapshots, view->snapshots - tile.first_snapshot);
+    if (end <= tile.first_pixel || snapshots <= 0)
+        return (gk_fetch_t){0};
+    const int64_t first = view->map ? view->map[tile.first_pixel] : tile.first_pixel;
+    const int64_t pixels = (view->map ? view->map[end - 1] + 1 : end) - first;
+    gk_fetch_t f = {view->data +
+                    (tile.first_snapshot * view->snapshot_stride + first * view->pixel_stride) * size};
+    if (view->pixel_stride == 1 && view->snapshot_stride == pixels)
+        f = (gk_fetch_t){f.row, 1, snapshots * pixels * size};
+    else if (view->pixel_stride == 1 && pixels <= 2 * tile.pixels)
+        f = (gk_fetch_t){f.row, snapshots, pixels * size + 56, view->snapshot_stride * size};
+    else if (view->snapshot_stride == 1 && pixels <= 2 * tile.pixels)
+        f = (gk_fetch_t){f.row, pixels, snapshots * size + 56, view->pixel_stride * size};
+    f.pace = (double)(f.rows * f.bytes) / fmax(multiplications, 1);
+    return f;
+}
+
+gk_view_t gk_view_of(const double *values, int64_t snapshots, int64_t pixels, int64_t stride, uint64_t *sea)
+{
+    return (gk_view_t){(const char *)values, GKL_FLOAT64, snapshots, pixels, stride, 1, {sea, 0}};
 }
 
 gk_expander_t gk_expander(gk_work_t *work, const gk_expansion_t *expansion, const double *mean,

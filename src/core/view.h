@@ -6,6 +6,7 @@
 #include "core/work.h"
 
 enum {
+    GK_LOAD_COST = 16,            /* of a cell, in the operations of a product */
     GK_TILE_ROWS = 256,           /* snapshots in a tile of GK_PANEL pixels */
     GK_TILE_STRIDE = GK_PANEL + 8 /* odd in cache lines, so that rows do not evict each other */
 };
@@ -51,7 +52,7 @@ typedef struct {
     gk_expansion_t repair; /* if it has a mean, gaps take their value from it */
 } gk_view_t;
 
-/* A block of at most GK_PANEL pixels that starts at a multiple of 64. */
+/* A block whose pixels start at a multiple of 64, and end at one or with the snapshot. */
 typedef struct {
     int64_t first_snapshot, snapshots, first_pixel, pixels;
 } gk_tile_t;
@@ -83,7 +84,7 @@ static inline double gk_tile_cells(const gk_view_t *view)
 /* Room for one tile with rows GK_TILE_STRIDE apart. */
 static inline double *gk_tile_room(gk_work_t *work, const gk_view_t *view)
 {
-    return GK_NEW(&work->arena, double, gk_min(view->snapshots, GK_TILE_ROWS) * GK_TILE_STRIDE);
+    return GK_NEW(&work->arena, double, gk_padded(gk_min(view->snapshots, GK_TILE_ROWS)) * GK_TILE_STRIDE);
 }
 
 /* The same view of some snapshots only. */
@@ -93,9 +94,20 @@ gk_view_t gk_view_rows(const gk_view_t *view, int64_t first, int64_t count);
 gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile, double *out,
                           int64_t stride);
 
-/* Loads the cells named by `bits`, from `first_pixel` on, and leaves the other 64 values alone. */
-void gk_view_load_word(const gk_view_t *view, int64_t snapshot, int64_t first_pixel, uint64_t bits,
-                       double *out);
+/* Loads those of `count` cells, from a pixel that is a multiple of 64 on, that `bits` names or else that were
+ * observed. The other values are left alone. */
+void gk_view_load_cells(const gk_view_t *view, int64_t snapshot, int64_t first_pixel, int64_t count,
+                        const uint64_t *bits, double *out);
+
+/* A tile as the kernels take it. */
+gk_block_t gk_view_block(const gk_view_t *view, gk_tile_t tile);
+
+/* What a product of so many multiplications should fetch if the tile is next. It may lie past the view's end.
+ */
+gk_fetch_t gk_view_fetch(const gk_view_t *view, gk_tile_t tile, double multiplications);
+
+/* A view of rows of doubles that have no gaps but land. */
+gk_view_t gk_view_of(const double *values, int64_t snapshots, int64_t pixels, int64_t stride, uint64_t *sea);
 
 /* Evaluates (expansion - mean) * gain on a tile of any width. */
 typedef struct {
@@ -114,20 +126,12 @@ gk_expander_t gk_expander(gk_work_t *work, const gk_expansion_t *expansion, cons
 void gk_expand(const gk_work_t *work, const gk_expander_t *expander, int64_t first, int64_t count,
                double *out, int64_t stride);
 
-static inline __attribute__((always_inline)) double gk_stored(const char *data, int64_t at,
-                                                              const gkl_type_t type)
-{
-    return type == GKL_FLOAT64   ? ((const double *)data)[at]
-           : type == GKL_FLOAT32 ? (double)((const float *)data)[at]
-                                 : ((const uint8_t *)data)[at];
-}
-
 /* The stored value of one cell, as it was given. */
 static inline double gk_view_raw(const gk_view_t *view, int64_t snapshot, int64_t pixel)
 {
     const int64_t at =
         snapshot * view->snapshot_stride + (view->map ? view->map[pixel] : pixel) * view->pixel_stride;
-    return gk_stored(view->data, at, view->type);
+    return gk_stored(view->data, at, (int)gk_type_size(view->type));
 }
 
 /* Refuses an observation that has no logarithm. */

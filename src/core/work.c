@@ -94,9 +94,10 @@ static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
 {
     gk_progress_t *progress = &loop->work->progress;
     const int64_t mark = local->arena.used;
-    const int outer_index = local->index;
+    const int outer_index = local->index, outer_step = local->step;
     gkl_status_t status = GKL_OK;
     local->index = index;
+    local->step = loop->team;
     for (int64_t task = index; task < loop->tasks && status == GKL_OK; task += loop->team) {
         if (atomic_load_explicit(&loop->failed, memory_order_relaxed))
             break;
@@ -106,6 +107,7 @@ static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
             status = report(progress, (double)task / (double)loop->tasks);
     }
     local->index = outer_index;
+    local->step = outer_step;
     return status;
 }
 

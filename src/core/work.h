@@ -30,7 +30,7 @@ typedef struct gk_work {
     gk_progress_t progress;
     bool failed_together; /* every process knows of the failure */
     int wanted_threads;
-    int index;              /* of this worker within its team */
+    int index, step;        /* of this worker within its team; from one of its tasks to the next */
     struct gk_member *team; /* workers for parallel loops, kept for their arenas */
     int team_size;
 } gk_work_t;

@@ -13,21 +13,11 @@ typedef struct {
     bool outliers; /* `values` takes outlier scores */
 } reading_t;
 
-/* Overwrites the observed ones among `count` values with the data as it was given. */
-static void restore_observations(const gkl_fit_t *fit, int64_t snapshot, int64_t first_pixel, int64_t count,
-                                 double *values)
-{
-    const gk_view_t *given = &fit->ensemble->view;
-    for (int64_t j = 0; j < count; j += 64)
-        gk_view_load_word(given, snapshot, first_pixel + j,
-                          gk_bits_row(given->mask, snapshot)[(first_pixel + j) / 64], values + j);
-}
-
 static gkl_status_t store_fill(void *context, int64_t row, int64_t first_pixel, int64_t count, double *values)
 {
     const reading_t *reading = context;
     gk_to_data_units(reading->fit->basis, first_pixel, count, true, values);
-    restore_observations(reading->fit, reading->first + row, first_pixel, count, values);
+    gk_view_load_cells(&reading->fit->ensemble->view, reading->first + row, first_pixel, count, NULL, values);
     return gk_store(reading->values, row, first_pixel, count, values);
 }
 
@@ -41,8 +31,8 @@ static void subtract_from_observations(const gkl_fit_t *fit, int64_t snapshot, i
         const int64_t w = (first_pixel + j) / 64, length = gk_min(64, count - j);
         double given[64];
         gk_copy(given, values + j, length);
-        gk_view_load_word(&transformed, snapshot, 64 * w,
-                          gk_bits_row(fit->view.mask, snapshot)[w] & fit->basis->sea[w], given);
+        const uint64_t seen = gk_bits_row(fit->view.mask, snapshot)[w] & fit->basis->sea[w];
+        gk_view_load_cells(&transformed, snapshot, 64 * w, length, &seen, given);
         for (int64_t i = 0; i < length; i++)
             values[j + i] = given[i] - values[j + i];
     }

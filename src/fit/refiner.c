@@ -46,9 +46,7 @@ static void load_anomalies(gk_refiner_t *r, int64_t snapshot)
 {
     const gk_view_t *view = &r->fit->view;
     gk_zero(r->anomalies, view->pixels);
-    for (int64_t w = 0; w < gk_words(view->pixels); w++)
-        gk_view_load_word(view, snapshot, 64 * w, gk_bits_row(view->mask, snapshot)[w],
-                          r->anomalies + 64 * w);
+    gk_view_load_cells(view, snapshot, 0, view->pixels, NULL, r->anomalies);
 }
 
 /* A neighbour's misses, kept from one snapshot to the next. */

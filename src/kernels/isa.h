@@ -30,7 +30,13 @@ void GK_KERNEL(transpose)(int64_t rows, int64_t columns, const double *in, int64
 void GK_KERNEL(tabulate)(const gk_terms_t *terms, int64_t count, int64_t column, bool running, double *table);
 void GK_KERNEL(sum_lists)(const double *table, const gk_entry_t *lists, int64_t count, double *sums);
 void GK_KERNEL(solve)(const gk_systems_t *systems, double *scratch);
-uint64_t GK_KERNEL(classify)(const double *values, double *largest);
+bool GK_KERNEL(narrow)(const double *values, int64_t depth, int64_t order, int64_t stride, int16_t *out);
+void GK_KERNEL(whole_gram)(const int16_t *rows, int64_t order, int64_t panels, double *gram, int64_t stride);
+void GK_KERNEL(reduce)(int64_t order, double *matrix, int64_t stride, double *diagonal, double *beside,
+                       double *scratch);
+void GK_KERNEL(reflect)(int64_t order, const double *matrix, int64_t stride, int64_t count, double *rows);
+void GK_KERNEL(load)(const gk_block_t *block, bool keep, double *out, int64_t stride);
+double GK_KERNEL(scan)(const gk_block_t *block);
 bool GK_KERNEL(store)(const double *values, int64_t count, void *out, bool as_float);
 void GK_KERNEL(filter)(const gk_cell_t *in, int64_t outer, int64_t length, int64_t inner,
                        const gk_taps_t *taps, int64_t outputs, gk_cell_t *out);

@@ -7,10 +7,12 @@
 #include <stdint.h>
 
 enum {
-    GK_PAD = 8,     /* rows of doubles that kernels read or write are padded to a multiple of this */
-    GK_PANEL = 128, /* rows that are visited together; a multiple of 64 */
-    GK_CHUNK = 32,  /* columns of a table, so that a panel's table stays in the first cache */
-    GK_CHANNELS = 8 /* floats in one cell of a grid that is smoothed */
+    GK_PAD = 8,      /* rows of doubles that kernels read or write are padded to a multiple of this */
+    GK_PANEL = 128,  /* rows that are visited together; a multiple of 64 */
+    GK_CHUNK = 32,   /* columns of a table, so that a panel's table stays in the first cache */
+    GK_CHANNELS = 8, /* floats in one cell of a grid that is smoothed */
+    GK_WHOLE_DEPTH = 4 * GK_PANEL, /* whole numbers in a row that is multiplied in 16 bits */
+    GK_WHOLE_STRIDE = GK_WHOLE_DEPTH + 32
 };
 
 static inline int64_t gk_padded(int64_t count)
@@ -30,6 +32,14 @@ typedef enum {
     GK_ADD_LOWER = 2 /* may skip what is above the diagonal */
 } gk_store_t;
 
+/* Rows of memory that the next product's operand will be loaded from. This one fetches them as it goes, which
+ * hides the wait behind its arithmetic. */
+typedef struct {
+    const char *row;
+    int64_t rows, bytes, stride, done; /* the last counts bytes of the current row */
+    double pace;                       /* bytes to fetch for each multiplication */
+} gk_fetch_t;
+
 /* c (m x n) from a (m x k, any strides) times b (k x n). Rows of b and c are padded. */
 typedef struct {
     int64_t m, n, k;
@@ -40,7 +50,28 @@ typedef struct {
     double *c;
     int64_t c_row;
     gk_store_t store;
+    gk_fetch_t *ahead; /* may be NULL */
 } gk_product_t;
+
+/* Some snapshots and pixels of the caller's data. An observed cell loads as (value - mean) * gain. */
+typedef struct {
+    const char *data;            /* at pixel 0 of the first snapshot */
+    int size;                    /* bytes of a value: a double, a float or a byte */
+    int64_t snapshots, readable; /* the second counts those that follow, to be fetched ahead */
+    int64_t first, pixels;
+    int64_t snapshot_stride, pixel_stride;
+    uint64_t *mask; /* from the first snapshot's word for pixel `first` on */
+    int64_t mask_stride;
+    const int64_t *map; /* these three are indexed by pixel, and may be NULL; see gk_view_t */
+    const double *mean, *gain;
+} gk_block_t;
+
+static inline __attribute__((always_inline)) double gk_stored(const char *data, int64_t at, const int size)
+{
+    return size == 8   ? ((const double *)data)[at]
+           : size == 4 ? (double)((const float *)data)[at]
+                       : ((const uint8_t *)data)[at];
+}
 
 /* The rows that a masked sum adds up: either packed matrices, or weight * v v' for vectors v. */
 typedef struct {
@@ -100,8 +131,22 @@ typedef struct {
     /* Adds to each of `count` rows of GK_CHUNK sums the table rows that its list names. */
     void (*sum_lists)(const double *table, const gk_entry_t *lists, int64_t count, double *sums);
     void (*solve)(const gk_systems_t *systems, double *scratch);
-    /* The bits of those of 64 values that are not NaN. Raises `largest` to their largest magnitude. */
-    uint64_t (*classify)(const double *values, double *largest);
+    /* Turns each of `order` padded columns, `depth` long, into GK_PANEL entries of a row of `out`. False
+     * unless all are small whole numbers. */
+    bool (*narrow)(const double *values, int64_t depth, int64_t order, int64_t stride, int16_t *out);
+    /* Adds the products of such rows, which are a padded count, to a lower triangle . */
+    void (*whole_gram)(const int16_t *rows, int64_t order, int64_t panels, double *gram, int64_t stride);
+    /* Makes a symmetric matrix with padded rows tridiagonal, from its lower triangle. Row i is left with the
+     * u of a reflection I - u u'. The scratch is four padded rows. */
+    void (*reduce)(int64_t order, double *matrix, int64_t stride, double *diagonal, double *beside,
+                   double *scratch);
+    /* Applies those reflections to padded rows, which takes eigenvectors back to the matrix's. */
+    void (*reflect)(int64_t order, const double *matrix, int64_t stride, int64_t count, double *rows);
+    /* Loads the observed cells, and reads no others. Unless they are to be kept, the gaps in `out` and the
+     * padding of its rows become zero. */
+    void (*load)(const gk_block_t *block, bool keep, double *out, int64_t stride);
+    /* Takes each NaN out of the mask, and returns the largest magnitude of the other observations. */
+    double (*scan)(const gk_block_t *block);
     /* Copies values out as doubles or floats. False if one is infinite there. */
     bool (*store)(const double *values, int64_t count, void *out, bool as_float);
     /* Filters an outer x length x inner array along its middle axis into outer x outputs x inner. */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    DEPTH = 256,                   /* of one sweep, so that a strip of b stays in the first cache */
+    DEPTH = 128,                   /* of one sweep, so that a strip of b stays in the first cache */
     TALL = GK_LANES == 8 ? 8 : 4,  /* rows of a tile three vectors wide */
     TALLER = GK_LANES == 8 ? 8 : 6 /* rows of a narrower tile */
 };
@@ -42,11 +42,30 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
     }
 }
 
+GK_INLINE void fetch(gk_fetch_t *f, int64_t bytes)
+{
+    while (bytes > 0 && f->rows > 0) {
+        const int64_t end = f->done + bytes < f->bytes ? f->done + bytes : f->bytes;
+        int64_t at = f->done;
+        for (; at < end; at += 64)
+            __builtin_prefetch(f->row + at, 0, 2);
+        bytes -= at - f->done;
+        f->done = at < f->bytes ? at : 0;
+        if (at >= f->bytes && --f->rows > 0)
+            f->row += f->stride;
+    }
+}
+
 GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors)
 {
     int64_t row = p->store == GK_ADD_LOWER ? column : 0;
-    for (; row + rows <= p->m; row += rows)
+    const int64_t share =
+        p->ahead ? (int64_t)(p->ahead->pace * (double)(p->k * rows * vectors * GK_LANES)) + 1 : 0;
+    for (; row + rows <= p->m; row += rows) {
+        if (share)
+            fetch(p->ahead, share);
         tile(p, row, column, rows, vectors);
+    }
     if (rows > 4 && row + 4 <= p->m) {
         tile(p, row, column, 4, vectors);
         row += 4;
@@ -133,13 +152,21 @@ void GK_KERNEL(gather)(int64_t count, const int64_t *picked, const double *rows,
 void GK_KERNEL(transpose)(int64_t rows, int64_t columns, const double *in, int64_t in_row, double *out,
                           int64_t out_row)
 {
+    typedef double pair_t __attribute__((vector_size(16), aligned(8), may_alias));
     int64_t i = 0;
     for (; i + GK_PAD <= rows; i += GK_PAD) {
-        for (int64_t j = 0; j < columns; j++) {
+        int64_t j = 0;
+        for (; j + 2 <= columns; j += 2) {
             GK_UNROLL
-            for (int r = 0; r < GK_PAD; r++)
-                out[j * out_row + i + r] = in[(i + r) * in_row + j];
+            for (int r = 0; r < GK_PAD; r += 2) {
+                const pair_t a = *(const pair_t *)(in + (i + r) * in_row + j),
+                             b = *(const pair_t *)(in + (i + r + 1) * in_row + j);
+                *(pair_t *)(out + j * out_row + i + r) = (pair_t){a[0], b[0]};
+                *(pair_t *)(out + (j + 1) * out_row + i + r) = (pair_t){a[1], b[1]};
+            }
         }
+        for (int r = 0; r < GK_PAD && j < columns; r++)
+            out[j * out_row + i + r] = in[(i + r) * in_row + j];
     }
     for (; i < rows; i++)
         for (int64_t j = 0; j < columns; j++)

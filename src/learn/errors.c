@@ -21,7 +21,7 @@ static gkl_status_t score_snapshot(gk_work_t *local, void *context, int64_t s)
         uint64_t bits = gk_bits_row(set->hidden, s)[w];
         if (!bits)
             continue;
-        gk_view_load_word(&set->view, s, 64 * w, bits, values);
+        gk_view_load_cells(&set->view, s, 64 * w, gk_min(64, set->view.pixels - 64 * w), &bits, values);
         local->kernels->dots(64 - __builtin_clzll(bits), gk_row(loadings, 64 * w), loadings.stride,
                              gk_row(scoring->model->coefficients, s), 0, fitted);
         while (bits) {

@@ -22,7 +22,7 @@ static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk
         const uint64_t *mask = gk_bits_row(view.mask, s);
         double sums[3] = {0};
         for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
-            gk_view_load_word(&view, s, 64 * w, mask[w], anomalies + 64 * w);
+            gk_view_load_cells(&view, s, 64 * w, gk_min(64, view.pixels - 64 * w), NULL, anomalies + 64 * w);
             for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
                 const int64_t i = 64 * w + gk_pop_bit(&bits);
                 const double value = anomalies[i] /= frame->moments.unit;

@@ -11,6 +11,7 @@ enum { DEFAULT_PASSES = 100, PAPER_MODES = 30 };
 static const double default_tolerance = 1e-4;
 
 typedef struct {
+    gk_moments_t moments; /* equation 16 */
     gk_view_t before, after;
     double *sums;
     gk_matrix_t stored; /* the repaired ensemble, or no values */
@@ -22,36 +23,41 @@ static gk_expansion_t expansion_of(const gkl_fit_t *fit)
     return (gk_expansion_t){fit->basis->mean, fit->basis->modes, fit->coefficients};
 }
 
+/* Writes a tile of the view's repair at every cell. */
+static gkl_status_t expand_tile(gk_work_t *work, const gk_view_t *view, gk_tile_t tile, double *out)
+{
+    const gk_expander_t expander = gk_expander(work, &view->repair, NULL, NULL, tile);
+    GK_TRY(gk_arena_check(&work->arena));
+    gk_expand(work, &expander, tile.first_snapshot, tile.snapshots, out, GK_TILE_STRIDE);
+    return GKL_OK;
+}
+
 static gkl_status_t compare_tile(gk_work_t *local, void *context, int64_t number)
 {
     const comparison_t *c = context;
     const gk_tile_t tile = gk_tile(&c->after, number);
-    double *before = gk_tile_room(local, &c->after), *after = gk_tile_room(local, &c->after);
-    const gk_expander_t old = c->stored.values
-                                  ? (gk_expander_t){0}
-                                  : gk_expander(local, &c->before.repair, c->after.mean, c->after.gain, tile);
-    const gk_expander_t new = gk_expander(local, &c->after.repair, c->after.mean, c->after.gain, tile);
-    GK_TRY(gk_arena_check(&local->arena));
+    double *after = gk_tile_room(local, &c->after);
+    const gk_matrix_t before =
+        c->stored.values ? (gk_matrix_t){gk_row(c->stored, tile.first_snapshot) + tile.first_pixel,
+                                         tile.pixels, c->stored.stride}
+                         : (gk_matrix_t){gk_tile_room(local, &c->after), tile.pixels, GK_TILE_STRIDE};
+    GK_TRY(expand_tile(local, &c->after, tile, after));
     if (!c->stored.values)
-        gk_expand(local, &old, tile.first_snapshot, tile.snapshots, before, GK_TILE_STRIDE);
-    gk_expand(local, &new, tile.first_snapshot, tile.snapshots, after, GK_TILE_STRIDE);
-    const double *mean = c->after.mean + tile.first_pixel, gain = c->after.gain[0], unit = 1 / gain;
+        GK_TRY(expand_tile(local, &c->before, tile, before.values));
+    const double *mean = c->moments.mean + tile.first_pixel, gain = 1 / c->moments.unit;
     double change = 0, size = 0;
-    for (int64_t s = 0; s < tile.snapshots; s++) {
+    for (int64_t s = 0; s < tile.snapshots; s++, after += GK_TILE_STRIDE) {
         const uint64_t *mask = gk_bits_row(c->after.mask, tile.first_snapshot + s) + tile.first_pixel / 64;
-        double *stored =
-            c->stored.values ? gk_row(c->stored, tile.first_snapshot + s) + tile.first_pixel : NULL;
-        for (int64_t j = 0; stored && s + 2 < tile.snapshots && j < tile.pixels; j += GK_PAD)
-            __builtin_prefetch(stored + 2 * c->stored.stride + j, 1);
+        double *row = gk_row(before, s);
+        for (int64_t j = 0; s + 2 < tile.snapshots && j < tile.pixels; j += GK_PAD)
+            __builtin_prefetch(row + 2 * before.stride + j, 1);
         for (int64_t w = 0; w < gk_words(tile.pixels); w++) {
             for (uint64_t gaps = ~mask[w] & gk_low_bits(tile.pixels - 64 * w); gaps;) {
-                const int64_t j = 64 * w + gk_pop_bit(&gaps), at = s * GK_TILE_STRIDE + j;
-                const double value = mean[j] + after[at] * unit,
-                             step = stored ? (value - stored[j]) * gain : after[at] - before[at];
-                if (stored)
-                    stored[j] = value;
+                const int64_t j = 64 * w + gk_pop_bit(&gaps);
+                const double step = (after[j] - row[j]) * gain, anomaly = (after[j] - mean[j]) * gain;
+                row[j] = after[j];
                 change += step * step;
-                size += after[at] * after[at];
+                size += anomaly * anomaly;
             }
         }
     }
@@ -70,21 +76,13 @@ static gkl_status_t store_tile(gk_work_t *local, void *context, int64_t number)
 
 static gkl_status_t store_if_small(gk_work_t *work, const gkl_ensemble_t *ensemble, comparison_t *c)
 {
-    const int64_t snapshots = c->after.snapshots, pixels = c->after.pixels, words = c->after.mask.stride;
+    const int64_t snapshots = c->after.snapshots, pixels = c->after.pixels;
     if (snapshots * gk_padded(pixels) > GK_MOST_STORED)
         return GKL_OK;
     c->stored =
         (gk_matrix_t){GK_NEW(&work->arena, double, snapshots *gk_padded(pixels)), pixels, gk_padded(pixels)};
-    c->whole = (gk_view_t){.data = (const char *)c->stored.values,
-                           .type = GKL_FLOAT64,
-                           .snapshots = snapshots,
-                           .pixels = pixels,
-                           .snapshot_stride = c->stored.stride,
-                           .pixel_stride = 1,
-                           .mask = {GK_NEW(&work->arena, uint64_t, snapshots * words), words}};
     GK_TRY(gk_arena_check(&work->arena));
-    for (int64_t w = 0; w < snapshots * words; w++)
-        c->whole.mask.words[w] = ensemble->sea[w % words];
+    c->whole = gk_view_of(c->stored.values, snapshots, pixels, c->stored.stride, ensemble->sea);
     return gk_each(work, gk_tiles(&c->after), 16 * gk_tile_cells(&c->after), store_tile, c);
 }
 
@@ -149,21 +147,15 @@ gkl_status_t gk_learn_paper(gk_work_t *work, const gkl_ensemble_t *ensemble, con
                             .centre = gk_option(options, GKL_OPTION_CENTER),
                             .seed = gk_option(options, GKL_OPTION_SEED)};
     GK_TRY(choose_modes(work, ensemble, &request.modes));
-    gk_moments_t moments; /* equation 16 */
-    GK_TRY(gk_moments(work, ensemble, view, true, &moments));
+    comparison_t c = {.after = *view};
+    GK_TRY(gk_moments(work, ensemble, view, true, &c.moments));
     gk_history_t *history = &learnt->history;
     history->changes = GK_NEW(&work->arena, double, cap);
     history->spectra = GK_NEW(&work->arena, double, (cap + 1) * 2 * request.modes);
-    double *gain = GK_NEW(&work->arena, double, view->pixels);
-    comparison_t c = {.after = *view};
-    c.after.repair = (gk_expansion_t){moments.mean, gk_matrix(&work->arena, view->pixels, 0),
+    c.after.repair = (gk_expansion_t){c.moments.mean, gk_matrix(&work->arena, view->pixels, 0),
                                       gk_matrix(&work->arena, view->snapshots, 0)};
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(store_if_small(work, ensemble, &c));
-    for (int64_t i = 0; i < view->pixels; i++)
-        gain[i] = 1 / moments.unit;
-    c.after.mean = moments.mean;
-    c.after.gain = gain;
 
     double change = 0;
     request.eigenvalues = history->spectra;

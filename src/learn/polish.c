@@ -142,20 +142,9 @@ static gkl_status_t approximate(gk_work_t *work, const gkl_fit_t *fit, sums_t *s
         gains[i] = 1 / old->unit;
         gains[pixels + i] = old->precision[i] / old->unit;
     }
-    blocks_t blocks = {fit,
-                       {(const char *)fill,
-                        GKL_FLOAT64,
-                        0,
-                        pixels,
-                        pixels,
-                        1,
-                        {old->sea, 0},
-                        .logs = old->logs,
-                        .mean = old->mean},
-                       block,
-                       -1,
-                       gains,
-                       gains + pixels};
+    blocks_t blocks = {fit, gk_view_of(fill, 0, pixels, pixels, old->sea), block, -1, gains, gains + pixels};
+    blocks.view.logs = old->logs;
+    blocks.view.mean = old->mean;
     probes.columns = sums->probes;
     GK_TRY(load_block(work, &blocks, 0));
     GK_TRY(make_probes(work, old, &blocks.view, probes));

@@ -5,7 +5,9 @@ static void compare_with_svd(table_t data, const double *weights, int centre, in
 {
     const table_t scaled = copy_of(data), mean = zeros(1, data.columns);
     EACH_CELL (j, data)
-        mean.at[j % data.columns] += centre * data.at[j] / (double)data.rows;
+        mean.at[j % data.columns] += data.at[j];
+    EACH_CELL (i, mean)
+        mean.at[i] *= centre / (double)data.rows;
     EACH_CELL (j, data)
         scaled.at[j] =
             (data.at[j] - mean.at[j % data.columns]) * sqrt(weights ? weights[j % data.columns] : 1);
@@ -21,7 +23,7 @@ static void compare_with_svd(table_t data, const double *weights, int centre, in
     const table_t found = array_of(basis, GKL_ARRAY_MODES),
                   eigenvalues = array_of(basis, GKL_ARRAY_EIGENVALUES);
     assert_int_equal(found.rows, modes);
-    BELOW(distance(array_of(basis, GKL_ARRAY_MEAN), mean), 1e-13);
+    BELOW(distance(array_of(basis, GKL_ARRAY_MEAN), mean), 1e-14 * distance(data, affine(data, 0, 0)));
     BELOW(skewness(basis, weights), 1e-12);
     for (int64_t k = 0; k < modes; k++) {
         CLOSE(eigenvalues.at[k] * (double)data.rows / (values[k] * values[k]), 1, 1e-10);
@@ -48,6 +50,59 @@ TEST(both_sides_match_the_svd)
         for (int variant = 0; variant < 3; variant++)
             compare_with_svd(data, variant == 1 ? weights : NULL, variant != 2,
                              shape < 2 ? 1 + 3 * shape : 13, 1e-9);
+    }
+}
+
+TEST(whole_numbers_match_the_svd)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const table_t data = low_rank(71, 2300, 12, 0.8, 0.05);
+        EACH_CELL (j, data) /* the largest that 16 bits take, and larger */
+            data.at[j] = trial < 4 ? round(30 * data.at[j]) : data.at[j] > 0 ? (trial < 6 ? 2047 : 2048) : 0;
+        if (trial / 2 == 1)
+            AT(data, 5, 700) += 0.5;
+        compare_with_svd(trial % 2 ? transposed(data) : data, NULL, 1, 5, 1e-9);
+    }
+}
+
+TEST(wild_snapshots_cost_the_others_no_digits)
+{
+    enum { S = 3000, T = 6 };
+    const table_t data = low_rank(S, T, T, 0.8, 0);
+    for (int s = S / 6; s < S; s += S / 3) /* where the first guess at the mean is taken */
+        for (int i = 0; i < T; i++)
+            AT(data, s, i) = 3000 * (1 + 0.1 * i);
+    compare_with_svd(data, NULL, 1, T, 1e-8);
+}
+
+TEST(equal_eigenvalues_have_orthonormal_modes)
+{
+    enum { S = 96, T = 200, N = 20 };
+    const table_t data = zeros(S, T);
+    for (int s = 0; s < S; s++)
+        AT(data, s, s) = s < N / 2 ? 2.5 : 1.5;
+    const gkl_basis_t *basis = decomposed(wrapped(data), OPTIONS(GKL_OPTION_MODES, N, GKL_OPTION_CENTER, 0));
+    BELOW(skewness(basis, NULL), 1e-12);
+    for (int k = 0; k < N; k++)
+        CLOSE(array_of(basis, GKL_ARRAY_EIGENVALUES).at[k] * S, k < N / 2 ? 6.25 : 2.25, 1e-13);
+}
+
+/* Rows of a cosine transform are orthogonal, so the answer is known at a size that LAPACK reduces. */
+TEST(a_large_matrix_has_the_spectrum_it_was_made_with)
+{
+    enum { S = 1030, N = 40 };
+    const table_t left = zeros(S, N), modes = zeros(N, S);
+    for (int k = 0; k < N; k++) {
+        for (int i = 0; i < S; i++) {
+            AT(modes, k, i) = sqrt(2. / S) * cos(M_PI * (i + 0.5) * (k + 1) / S);
+            AT(left, i, k) = sqrt(2) * cos(M_PI * (i + 0.5) * (2 * k + 3) / S) / (k + 1);
+        }
+    }
+    const gkl_basis_t *basis = decomposed(wrapped(product(left, modes)), OPTIONS(GKL_OPTION_MODES, N));
+    const table_t overlaps = product(array_of(basis, GKL_ARRAY_MODES), transposed(modes));
+    for (int k = 0; k < N; k++) {
+        CLOSE(array_of(basis, GKL_ARRAY_EIGENVALUES).at[k] * (k + 1) * (k + 1), 1, 1e-11);
+        CLOSE(fabs(AT(overlaps, k, k)), 1, 1e-11);
     }
 }
 
@@ -172,7 +227,9 @@ TEST(what_cannot_be_decomposed_is_named)
     REFUSED(gkl_decompose(wrapped(data), NULL, &basis), GKL_ERROR_DATA, "snapshot 4 has a gap at pixel 3");
 }
 
-RUN(CASE(both_sides_match_the_svd), CASE(the_truncated_solver_matches_the_svd),
+RUN(CASE(both_sides_match_the_svd), CASE(whole_numbers_match_the_svd),
+    CASE(wild_snapshots_cost_the_others_no_digits), CASE(equal_eigenvalues_have_orthonormal_modes),
+    CASE(a_large_matrix_has_the_spectrum_it_was_made_with), CASE(the_truncated_solver_matches_the_svd),
     CASE(modes_stay_orthonormal_over_twelve_decades_and_null_modes_go),
     CASE(offsets_and_units_change_nothing_else), CASE(a_share_of_the_variance_takes_the_fewest_modes),
     CASE(the_noise_is_that_of_new_snapshots), CASE(land_has_zero_modes_and_no_mean),

@@ -37,7 +37,7 @@ static void *counted(void *memory)
     }
 WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
-WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+
 WRAP(strdup, (const char *text), (text))
 
 void *__real_realloc(void *memory, size_t size);
@@ -66,6 +66,8 @@ void __wrap_free(void *memory)
         *info += strikes(LAPACK);                                                                            \
     }
 WRAP_LAPACK(dsytrd_, (NINE, int *info, size_t x), (a, b, c, d, e, f, g, h, i, info, x))
+WRAP_LAPACK(dsterf_, (void *a, void *b, void *c, int *info), (a, b, c, info))
+WRAP_LAPACK(dstein_, (NINE, void *j, void *k, void *l, int *info), (a, b, c, d, e, f, g, h, i, j, k, l, info))
 WRAP_LAPACK(dstedc_, (NINE, void *j, int *info, size_t x), (a, b, c, d, e, f, g, h, i, j, info, x))
 WRAP_LAPACK(dormtr_, (NINE, void *j, void *k, void *l, int *info, size_t x, size_t y, size_t z),
             (a, b, c, d, e, f, g, h, i, j, k, l, info, x, y, z))
@@ -251,8 +253,9 @@ static void sweep(kind_t kind, int32_t answer)
             fault.watching = false;
             assert_int_equal(fault.live, 0);
             expected = turn < 0 ? copy_of(in.out) : expected;
-            BELOW(distance(in.out, expected),
-                  answer > 0 ? 1e3 : 0); /* a learner that is stopped keeps what it has */
+            /* A learner that is stopped keeps what it has, and another solver stands in for inverse
+             * iteration. */
+            BELOW(distance(in.out, expected), answer > 0 ? 1e3 : kind == LAPACK ? 1e-8 : 0);
         } while (turn++ < 0 || fault.struck);
         assert_true(turn > 1 || kind == LAPACK);
     }

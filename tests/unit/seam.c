@@ -129,7 +129,7 @@ TEST(a_pass_exchanges_what_the_manual_says)
     assert_int_equal(per_pass[GKL_METHOD_AUTO],
                      (bayesian + 3 * S + 1) + bayesian); /* with validation, then without */
     assert_int_equal(per_pass[GKL_METHOD_PAPER],
-                     S * PADDED_S + S * N * (N + 1) / 2 + S * PADDED_N + S + 3 * N + 22);
+                     S * PADDED_S + S * N * (N + 1) / 2 + S * PADDED_N + S + 3 * N + 23);
     values_exchanged(gappy, GKL_METHOD_AUTO, 3, (meter_t){0, 40}, GKL_ERROR_EXCHANGE);
 }
 
