@@ -2,6 +2,7 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <time.h>
 #include <unistd.h>
 
 static pid_t loaded_in;
@@ -24,11 +25,35 @@ int gk_thread_count(int wanted)
     return wanted > 0 ? wanted : omp_get_max_threads();
 }
 
-void gk_parallel(int threads, void (*body)(void *context, int index), void *context)
+static double seconds(clockid_t clock)
 {
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
-    for (int index = 0; index < threads; index++)
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* Where other programs hold the cores, OpenMP's threads spin while they wait for one that has none, and a
+ * loop can take many times longer than on one thread. After such a loss, loops run alone for ten times as
+ * long. */
+void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *context, int index), void *context)
+{
+    const double start = seconds(CLOCK_MONOTONIC), most_credit = 0.01, most_debt = 0.002;
+    if (start < crowding->alone_until) {
+        for (int index = 0; index < threads; index++)
+            body(context, index);
+        return;
+    }
+    double worked = 0;
+#pragma omp parallel for num_threads(threads) schedule(static, 1) reduction(+ : worked)
+    for (int index = 0; index < threads; index++) {
+        worked -= seconds(CLOCK_THREAD_CPUTIME_ID);
         body(context, index);
+        worked += seconds(CLOCK_THREAD_CPUTIME_ID);
+    }
+    const double end = seconds(CLOCK_MONOTONIC), saved = crowding->saved + worked - (end - start);
+    crowding->saved = saved < -most_debt ? 0 : saved < most_credit ? saved : most_credit;
+    if (saved < -most_debt)
+        crowding->alone_until = end + (saved > -0.05 ? -10 * saved : 0.5);
 }
 
 int gk_hold_forked(void)
@@ -52,8 +77,9 @@ int gk_thread_count(int wanted)
     return 1;
 }
 
-void gk_parallel(int threads, void (*body)(void *context, int index), void *context)
+void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *context, int index), void *context)
 {
+    (void)crowding;
     for (int index = 0; index < threads; index++)
         body(context, index);
 }

@@ -7,8 +7,13 @@
 /* How many threads a call may use when the caller allows `wanted` (0: no wish). */
 int gk_thread_count(int wanted);
 
-/* Runs body(context, 0 .. threads - 1), index 0 on the calling thread. */
-void gk_parallel(int threads, void (*body)(void *context, int index), void *context);
+/* What one call's loops have found out about the cores' being free, in seconds. It starts as zeros. */
+typedef struct {
+    double saved, alone_until;
+} gk_crowding_t;
+
+/* Runs body(context, 0 .. threads - 1), index 0 on the calling thread. The others may follow it there. */
+void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *context, int index), void *context);
 
 /* In a forked child, holds OpenMP to one thread for the calling thread until the matching release, so that
  * an OpenMP BLAS does not wait for a pool that the fork left behind. */

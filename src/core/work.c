@@ -1,6 +1,5 @@
 #include "core/work.h"
 
-#include "backend/parallel.h"
 #include "core/options.h"
 
 #include <math.h>
@@ -24,6 +23,8 @@ typedef struct {
     gk_task_fn run;
     void *context;
     int team;
+    gk_run_fn run_some; /* in place of `run` */
+    atomic_llong taken;
     atomic_bool failed;
 } loop_t;
 
@@ -84,10 +85,18 @@ int gk_team_size(const gk_work_t *work, int64_t tasks, double cost)
     return useful < 2 ? 1 : (int)fmin(useful, gk_thread_count(work->wanted_threads));
 }
 
-int64_t gk_run_length(const gk_work_t *work, int64_t items, double cost)
+/* Takes the next run, and returns its end. A run is short enough to be followed by a report. */
+static int64_t take_run(loop_t *loop, int64_t *first)
 {
-    const int64_t team = gk_team_size(work, items, cost);
-    return gk_max(gk_blocks(items, team * gk_min(gk_blocks(items + 1, 32 * team), 16)), 1);
+    const int64_t longest = (int64_t)fmax(fmin(between_reports / loop->cost, 1e9), 64);
+    const int64_t shortest = (int64_t)fmin(worth_a_thread / loop->cost, 1e9) + 1;
+    long long taken = atomic_load(&loop->taken), end = 0;
+    do {
+        const int64_t share = (loop->tasks - taken) / (loop->team > 1 ? 3 * loop->team / 2 : 1);
+        end = gk_min(taken + gk_min(gk_max(share, shortest), longest), loop->tasks);
+    } while (!atomic_compare_exchange_weak(&loop->taken, &taken, end));
+    *first = taken;
+    return end;
 }
 
 static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
@@ -98,12 +107,15 @@ static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
     gkl_status_t status = GKL_OK;
     local->index = index;
     local->step = loop->team;
-    for (int64_t task = index; task < loop->tasks && status == GKL_OK; task += loop->team) {
-        if (atomic_load_explicit(&loop->failed, memory_order_relaxed))
+    for (int64_t task = index; status == GKL_OK; task += loop->team) {
+        const int64_t end = loop->run ? task + 1 : take_run(loop, &task);
+        if (task >= loop->tasks || atomic_load_explicit(&loop->failed, memory_order_relaxed))
             break;
-        status = loop->run(local, loop->context, task);
+        status = loop->run ? loop->run(local, loop->context, task)
+                           : loop->run_some(local, loop->context, task, end);
         gk_arena_release(&local->arena, mark);
-        if (index == 0 && status == GKL_OK && (progress->effort += loop->cost) > between_reports)
+        if (index == 0 && status == GKL_OK &&
+            (progress->effort += loop->cost * (double)(end - task)) > between_reports)
             status = report(progress, (double)task / (double)loop->tasks);
     }
     local->index = outer_index;
@@ -143,7 +155,7 @@ static gkl_status_t run_loop(loop_t *loop)
     if (loop->team == 1)
         return run_share(loop, work, 0);
     GK_TRY(hire(work, loop->team));
-    gk_parallel(loop->team, run_member, loop);
+    gk_parallel(&work->crowding, loop->team, run_member, loop);
     for (int w = 0; w < loop->team; w++)
         if (work->team[w].status != GKL_OK)
             return GK_FAIL(work->team[w].status, "%s", work->team[w].message);
@@ -152,13 +164,13 @@ static gkl_status_t run_loop(loop_t *loop)
 
 gkl_status_t gk_each(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context)
 {
-    return run_loop(&(loop_t){work, tasks, cost, run, context, gk_team_size(work, tasks, cost), false});
+    return run_loop(&(loop_t){work, tasks, cost, run, context, gk_team_size(work, tasks, cost)});
 }
 
-gkl_status_t gk_each_collective(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context)
+gkl_status_t gk_each_run(gk_work_t *work, int64_t items, double cost, gk_run_fn run, void *context)
 {
-    const int team = gk_shared(work) ? 1 : gk_team_size(work, tasks, cost);
-    return run_loop(&(loop_t){work, tasks, cost, run, context, team, false});
+    const int team = gk_shared(work) ? 1 : gk_team_size(work, items, cost);
+    return run_loop(&(loop_t){work, items, cost, NULL, context, team, run});
 }
 
 gkl_status_t gk_each_summing(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context,
@@ -169,7 +181,7 @@ gkl_status_t gk_each_summing(gk_work_t *work, int64_t tasks, double cost, gk_tas
     *partials = team == 1 ? total : GK_NEW(&work->arena, double, team *count);
     GK_TRY(gk_arena_check(&work->arena));
     gk_zero(*partials, team * count);
-    GK_TRY(run_loop(&(loop_t){work, tasks, cost, run, context, team, false}));
+    GK_TRY(run_loop(&(loop_t){work, tasks, cost, run, context, team}));
     if (team > 1)
         gk_copy(total, *partials, count);
     for (int w = 1; w < team; w++)

@@ -2,6 +2,7 @@
 #ifndef GK_CORE_WORK_H
 #define GK_CORE_WORK_H
 
+#include "backend/parallel.h"
 #include "core/arena.h"
 #include "core/sizes.h"
 #include "kernels/kernels.h"
@@ -33,6 +34,7 @@ typedef struct gk_work {
     int index, step;        /* of this worker within its team; from one of its tasks to the next */
     struct gk_member *team; /* workers for parallel loops, kept for their arenas */
     int team_size;
+    gk_crowding_t crowding;
 } gk_work_t;
 
 /* `seam` may be NULL. */
@@ -54,15 +56,16 @@ typedef gkl_status_t (*gk_task_fn)(gk_work_t *local, void *context, int64_t task
 /* How many workers gk_each() uses for `tasks` tasks of about `cost` operations each. */
 int gk_team_size(const gk_work_t *work, int64_t tasks, double cost);
 
-/* How many consecutive items a task should take if it has scratch to set up: few tasks, evenly shared. */
-int64_t gk_run_length(const gk_work_t *work, int64_t items, double cost);
-
 /* Runs the tasks, which must not use the seam. Worker w takes tasks w, w + team, ..., so sums kept for
  * each worker have the same bits on every run. */
 gkl_status_t gk_each(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context);
 
-/* As gk_each(), for tasks that use the seam: among several processes they run in order. */
-gkl_status_t gk_each_collective(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context);
+/* Runs the items from `first` to `end`. */
+typedef gkl_status_t (*gk_run_fn)(gk_work_t *local, void *context, int64_t first, int64_t end);
+
+/* For items of uneven cost, which share scratch with their neighbours. Workers take ever shorter runs as they
+ * fall idle. Runs may use the seam: among several processes they go in order. */
+gkl_status_t gk_each_run(gk_work_t *work, int64_t items, double cost, gk_run_fn run, void *context);
 
 /* As gk_each(), where worker w adds to the `count` values at `*partials + w * count`. Their total, over this
  * process only, replaces `total`. */

@@ -7,7 +7,7 @@
 
 typedef struct {
     const gkl_fit_t *fit;
-    int64_t first, count, per_task;
+    int64_t first, count;
     gk_output_t values, errors; /* either may have no array */
     uint8_t *flags;
     bool outliers; /* `values` takes outlier scores */
@@ -87,22 +87,16 @@ static bool select_cells(const gkl_fit_t *fit, int64_t snapshot, bool gaps, uint
     return changed != 0;
 }
 
-static gk_span_t snapshots_of(const reading_t *reading, int64_t task)
-{
-    return (gk_span_t){reading->first + task * reading->per_task,
-                       reading->first + gk_min((task + 1) * reading->per_task, reading->count)};
-}
-
-static gkl_status_t read_refined(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t read_refined(gk_work_t *local, void *context, int64_t begin, int64_t end)
 {
     const reading_t *reading = context;
     const gkl_fit_t *fit = reading->fit;
-    const gk_span_t range = snapshots_of(reading, task);
+
     const bool with_errors = reading->errors.values != NULL;
     uint64_t *gaps = GK_ZEROS(&local->arena, uint64_t, gk_words(fit->view.pixels));
     gk_refiner_t refiner;
     GK_TRY(gk_refiner(local, fit, false, &refiner));
-    for (int64_t s = range.begin; s < range.end; s++) {
+    for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
         select_cells(fit, s, true, gaps);
         if (fit->observed[s] < (double)fit->basis->sea_count) {
             GK_TRY(gk_refiner_guess(local, &refiner, s, with_errors ? gaps : NULL));
@@ -140,19 +134,19 @@ static gkl_status_t cell_variances(gk_work_t *work, const reading_t *reading, in
 }
 
 /* Standard errors, or outlier scores, straight from the model. */
-static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t begin, int64_t end)
 {
     const reading_t *reading = context;
     const gkl_fit_t *fit = reading->fit;
     const gkl_basis_t *basis = fit->basis;
-    const gk_span_t range = snapshots_of(reading, task);
+
     const double unit = gk_variance_unit(fit);
     uint64_t *wanted = GK_ZEROS(&local->arena, uint64_t, gk_words(basis->pixels));
     double *covariance = GK_NEW(&local->arena, double, gk_packed(basis->modes.columns));
     double *variances = GK_NEW(&local->arena, double, basis->pixels),
            *values = GK_NEW(&local->arena, double, basis->pixels);
     GK_TRY(gk_arena_check(&local->arena));
-    for (int64_t s = range.begin; s < range.end; s++) {
+    for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
         if (select_cells(fit, s, !reading->outliers, wanted) || gk_shared(local))
             GK_TRY(cell_variances(local, reading, s, wanted, covariance, variances));
         if (reading->outliers || basis->logs) {
@@ -172,15 +166,15 @@ static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t task)
     return GKL_OK;
 }
 
-static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t begin, int64_t end)
 {
     const reading_t *reading = context;
     const gkl_fit_t *fit = reading->fit;
     const gkl_basis_t *basis = fit->basis;
-    const gk_span_t range = snapshots_of(reading, task);
+
     double *reached = GK_NEW(&local->arena, double, basis->block_count);
     GK_TRY(gk_arena_check(&local->arena));
-    for (int64_t s = range.begin; s < range.end; s++) {
+    for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
         const uint64_t *mask = gk_bits_row(fit->view.mask, s);
         uint8_t *flags = reading->flags + (s - reading->first) * basis->pixels;
         if (basis->blocks)
@@ -197,13 +191,6 @@ static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t task)
         }
     }
     return GKL_OK;
-}
-
-static gkl_status_t for_snapshots(gk_work_t *work, reading_t *reading, double cost, gk_task_fn read)
-{
-    reading->per_task = gk_run_length(work, reading->count, cost);
-    return gk_each_collective(work, gk_blocks(reading->count, reading->per_task),
-                              cost * (double)reading->per_task, read, reading);
 }
 
 static double model_cost(const gkl_fit_t *fit)
@@ -226,12 +213,14 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
     const gkl_fit_t *fit = reading->fit;
     GK_TRY(check(work, reading, -1));
     if (fit->refined && (reading->values.values || reading->errors.values))
-        GK_TRY(for_snapshots(work, reading, gk_refiner_cost(fit), read_refined));
+        GK_TRY(gk_each_run(work, reading->count, gk_refiner_cost(fit), read_refined, reading));
     if (!fit->refined && reading->values.values)
         GK_TRY(expand_into(work, reading, store_fill));
     if (!fit->refined && reading->errors.values)
-        GK_TRY(for_snapshots(work, reading, model_cost(fit), read_modelled));
-    return reading->flags ? for_snapshots(work, reading, 16 * (double)fit->view.pixels, read_flags) : GKL_OK;
+        GK_TRY(gk_each_run(work, reading->count, model_cost(fit), read_modelled, reading));
+    return reading->flags
+               ? gk_each_run(work, reading->count, 16 * (double)fit->view.pixels, read_flags, reading)
+               : GKL_OK;
 }
 
 gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled)
@@ -266,7 +255,7 @@ static gkl_status_t read_field(gk_work_t *work, reading_t *reading, gkl_field_t 
         return expand_into(work, reading, store_residual);
     case GKL_FIELD_OUTLIER:
         reading->outliers = true;
-        return for_snapshots(work, reading, model_cost(fit), read_modelled);
+        return gk_each_run(work, reading->count, model_cost(fit), read_modelled, reading);
     }
     return GK_FAIL(GKL_ERROR_ARGUMENT, "there is no field with key %d", (int)field);
 }

@@ -78,10 +78,15 @@ typedef struct {
     int64_t *snapshots;
 } delicate_t;
 
-static gkl_status_t solve_delicate(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t solve_delicate(gk_work_t *local, void *context, int64_t first, int64_t end)
 {
     const delicate_t *delicate = context;
-    return solve_stably(local, delicate->fit, delicate->snapshots[task], 1);
+    const int64_t mark = local->arena.used;
+    for (int64_t j = first; j < end; j++) {
+        GK_TRY(solve_stably(local, delicate->fit, delicate->snapshots[j], 1));
+        gk_arena_release(&local->arena, mark);
+    }
+    return GKL_OK;
 }
 
 static gkl_status_t solve_each(gk_work_t *work, gkl_fit_t *fit)
@@ -100,7 +105,7 @@ static gkl_status_t solve_each(gk_work_t *work, gkl_fit_t *fit)
         if (fit->health[s] == GK_DELICATE)
             delicate.snapshots[count++] = s;
     const double cost = 8 * (double)(modes * modes) * (double)(fit->view.pixels + 20 * modes);
-    return gk_each_collective(work, count, cost, solve_delicate, &delicate);
+    return gk_each_run(work, count, cost, solve_delicate, &delicate);
 }
 
 /* One factorisation serves every snapshot, and the rest is a matrix product. */

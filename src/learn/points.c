@@ -9,7 +9,7 @@ enum { MOST_POINTS = 60000, LEAST_POINTS_PER_VARIABLE = 4000, ENOUGH_SNAPSHOTS =
 
 typedef struct {
     gk_trial_t trial;
-    int64_t count, per_task;
+    int64_t count;
     int32_t *folds;     /* for each rank of a snapshot */
     int64_t *snapshots; /* that are swept */
     int64_t *offsets;   /* of their points */
@@ -119,14 +119,14 @@ static gkl_status_t describe_points(gk_work_t *work, const sweep_t *sweep, gk_re
     return GKL_OK;
 }
 
-static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t begin, int64_t end)
 {
     const sweep_t *sweep = context;
     uint64_t *chosen = GK_NEW(&local->arena, uint64_t, sweep->trial.fit->view.mask.stride);
     gk_refiner_t refiner;
     GK_TRY(gk_refiner(local, sweep->trial.fit, sweep->trial.use_grids, &refiner));
     refiner.is_new = sweep->trial.as_new;
-    for (int64_t j = task * sweep->per_task; j < gk_min((task + 1) * sweep->per_task, sweep->count); j++) {
+    for (int64_t j = begin; j < end; j++) {
         gk_point_t *first = sweep->points + sweep->offsets[j], *next = first;
         choose_cells(sweep, sweep->snapshots[j], chosen);
         GK_TRY(gk_refiner_guess(local, &refiner, sweep->snapshots[j], chosen));
@@ -155,8 +155,5 @@ gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *p
     sweep.points = all + points->count;
     points->points = all;
     points->count += sweep.offsets[sweep.count];
-    const double cost = gk_refiner_cost(fit);
-    sweep.per_task = gk_run_length(work, sweep.count, cost);
-    return gk_each_collective(work, gk_blocks(sweep.count, sweep.per_task), cost * (double)sweep.per_task,
-                              sweep_snapshots, &sweep);
+    return gk_each_run(work, sweep.count, gk_refiner_cost(fit), sweep_snapshots, &sweep);
 }

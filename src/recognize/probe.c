@@ -83,7 +83,7 @@ typedef struct {
     const gkl_gallery_t *gallery;
     gk_view_t view;
     gk_matrix_t products;
-    int64_t per_task;
+
     gk_visit_fn visit;
     void *context;
 } run_t;
@@ -104,12 +104,11 @@ static gk_traits_t traits_of(const gk_probing_t *p, const double *matrix, const 
                          signature > 1e-20 ? lacking / signature : 0, observed / (double)p->design.sea_count};
 }
 
-static gkl_status_t probe_run(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t probe_some(gk_work_t *local, const run_t *run, int64_t first, int64_t count)
 {
-    const run_t *run = context;
     const gk_probing_t *p = &run->gallery->probing;
     const int64_t n = p->design.modes.columns, modes = n - EXTRA, words = run->view.mask.stride;
-    const int64_t first = task * run->per_task, count = gk_min(run->per_task, run->view.snapshots - first);
+
     const gk_bits_t masks = gk_view_rows(&run->view, first, count).mask;
     double *matrices = GK_NEW(&local->arena, double, count *gk_packed(n)),
            *inverse = GK_NEW(&local->arena, double, gk_packed(modes));
@@ -145,6 +144,17 @@ static gkl_status_t probe_run(gk_work_t *local, void *context, int64_t task)
     return GKL_OK;
 }
 
+static gkl_status_t probe_run(gk_work_t *local, void *context, int64_t first, int64_t end)
+{
+    enum { HELD = 256 }; /* matrices */
+    const int64_t mark = local->arena.used;
+    for (; first < end; first += HELD) {
+        GK_TRY(probe_some(local, context, first, gk_min(HELD, end - first)));
+        gk_arena_release(&local->arena, mark);
+    }
+    return GKL_OK;
+}
+
 gkl_status_t gk_each_probe(gk_work_t *work, const gkl_gallery_t *gallery, const gkl_ensemble_t *ensemble,
                            gk_visit_fn visit, void *context)
 {
@@ -159,8 +169,6 @@ gkl_status_t gk_each_probe(gk_work_t *work, const gkl_gallery_t *gallery, const 
     const double n = (double)rows.stride, enrolled = (double)gallery->roll.count;
     const double cost =
         2 * n * (ensemble->one_mask ? enrolled + 8 * n : n * (enrolled + (double)run.view.pixels / 8));
-    run.per_task = gk_min(gk_run_length(work, run.view.snapshots, cost), 256);
     GK_TRY(gk_step(work, 1));
-    return gk_each(work, gk_blocks(run.view.snapshots, run.per_task), cost * (double)run.per_task, probe_run,
-                   &run);
+    return gk_each_run(work, run.view.snapshots, cost, probe_run, &run);
 }
