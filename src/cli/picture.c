@@ -5,8 +5,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <png.h>
-#include <stb_image.h>
 #include <string.h>
+
+#include <jpeglib.h> /* after stdio.h, and before jerror.h */
+
+#include <jerror.h>
 
 enum { MOST_PIXELS = 1 << 28 };
 
@@ -39,7 +42,6 @@ static void check_size(const char *path, const picture_t *picture)
             MOST_PIXELS);
 }
 
-/* stb_image does not read the text forms, tell the white level, or notice a missing end. */
 static picture_t load_netpbm(const char *path, FILE *file, int kind, bool whole)
 {
     picture_t picture = {.channels = kind == '3' || kind == '6' ? 3 : 1};
@@ -80,7 +82,7 @@ static void on_png_warning(png_structp png, png_const_charp message)
     (void)message;
 }
 
-/* libpng, unlike stb_image, tests the checksums. Its simplified calls would change the samples' gamma. */
+/* libpng's simplified calls would change the samples' gamma. */
 static picture_t load_png(const char *path, FILE *file, bool whole)
 {
     png_structp png =
@@ -115,20 +117,50 @@ static picture_t load_png(const char *path, FILE *file, bool whole)
     return p;
 }
 
+static void on_jpeg_error(j_common_ptr jpeg)
+{
+    char message[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, message);
+    die("%s: %s", (const char *)jpeg->client_data,
+        jpeg->err->msg_code == JWRN_JPEG_EOF ? "the file is truncated" : message);
+}
+
+/* libjpeg only warns where it makes up the samples that it cannot read. */
+static void on_jpeg_message(j_common_ptr jpeg, int level)
+{
+    const int code = jpeg->err->msg_code;
+    if (code == JWRN_EXTRANEOUS_DATA) /* some cameras pad whole files so */
+        remark("%s has stray bytes, and may be damaged", (const char *)jpeg->client_data);
+    else if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
+        on_jpeg_error(jpeg);
+}
+
 static picture_t load_jpeg(const char *path, FILE *file, bool whole)
 {
-    picture_t p = {.white = UINT8_MAX};
-    const bool known = stbi_info_from_file(file, &p.width, &p.height, &p.channels);
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors), .client_data = (void *)path};
+    errors.error_exit = on_jpeg_error;
+    errors.emit_message = on_jpeg_message;
+    jpeg_create_decompress(&jpeg);
+    jpeg_stdio_src(&jpeg, file);
+    jpeg_read_header(&jpeg, TRUE);
+    picture_t p = {(int)jpeg.image_width, (int)jpeg.image_height, jpeg.num_components == 1 ? 1 : 3,
+                   UINT8_MAX};
     check_size(path, &p);
-    if (known && !whole)
-        return p;
-    stbi_uc *loaded = stbi_load_from_file(file, &p.width, &p.height, &p.channels, 0);
-    if (!loaded)
-        die("%s is not a whole JPEG image: %s", path, stbi_failure_reason());
-    p.samples = NEW(uint16_t, sample_count(&p));
-    for (int64_t j = 0; j < sample_count(&p); j++)
-        p.samples[j] = loaded[j];
-    stbi_image_free(loaded);
+    if (jpeg.out_color_space == JCS_UNKNOWN)
+        die("%s is not in grey, RGB or CMYK", path);
+    if (whole) {
+        jpeg_start_decompress(&jpeg);
+        const bool inked = jpeg.out_color_space == JCS_CMYK; /* stored inverted, so 255 is no ink */
+        JSAMPLE *row = NEW(JSAMPLE, (int64_t)p.width * jpeg.output_components);
+        uint16_t *to = p.samples = NEW(uint16_t, sample_count(&p));
+        while (jpeg.output_scanline < jpeg.output_height && jpeg_read_scanlines(&jpeg, &row, 1))
+            for (int j = 0; j < p.width * p.channels; j++)
+                *to++ = inked ? (uint16_t)((row[j + j / 3] * row[j / 3 * 4 + 3] + 127) / UINT8_MAX) : row[j];
+        jpeg_finish_decompress(&jpeg);
+        release(row);
+    }
+    jpeg_destroy_decompress(&jpeg);
     return p;
 }
 

@@ -61,6 +61,33 @@ def test_jpeg_comes_out_as_png():
     assert np.abs(load("out") - GREY)[GAPS].mean() < 4
 
 
+def as_read(path):
+    """The command's reading of an image without gaps."""
+    Path("in").mkdir()
+    for j in range(2):
+        Path("in", f"{j}{Path(path).suffix}").write_bytes(Path(path).read_bytes())
+    run("fill", "in", "out")
+    return np.array(Image.open(min(Path("out").iterdir())), float)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_kinds_of_jpeg(mode, progressive):
+    inks = np.dstack([COLOUR[0], GREY[5] // 2])
+    picture = Image.frombytes("CMYK", (12, 10), inks.tobytes()).convert(mode)
+    picture.save("a.jpg", progressive=progressive)
+    expected = Image.open("a.jpg").convert("L" if mode == "L" else "RGB")
+    assert np.abs(as_read("a.jpg") - np.array(expected)).max() <= 1
+
+
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_a_jpeg_with_a_part_missing_is_named(restarts):
+    Image.fromarray(np.tile(GREY[0], (8, 8))).save("a.jpg", quality=95, restart_marker_rows=restarts)
+    content = Path("a.jpg").read_bytes()
+    Path("a.jpg").write_bytes(content[: len(content) // 2] + content[-2:])
+    assert "a.jpg: Corrupt JPEG data" in refusal("info", "a.jpg")
+
+
 def test_one_image_with_a_saved_basis():
     run("basis", save("in", GREY), "b.gkl", "--modes", 3)
     save("masks", SEEN)
