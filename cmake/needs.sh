@@ -3,7 +3,8 @@
 # Ubuntu, and elsewhere names them.
 
 LIBRARY_PACKAGES=(gcc libc6-dev make cmake pkg-config libopenblas-dev liblapack-dev)
-COMMAND_PACKAGES=(libnetcdf-dev libcsv-dev libjansson-dev libcairo2-dev libpng-dev libjpeg-dev fonts-dejavu-core)
+COMMAND_PACKAGES=(libnetcdf-dev libcsv-dev libjansson-dev libcairo2-dev libpng-dev libjpeg-dev libexif-dev
+    fonts-dejavu-core)
 export LIBRARY_PACKAGES COMMAND_PACKAGES
 
 need() {

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libexif/exif-data.h>
 #include <png.h>
 #include <string.h>
 
@@ -66,6 +67,51 @@ static picture_t load_netpbm(const char *path, FILE *file, int kind, bool whole)
     return picture;
 }
 
+static const char exif_heading[6] = "Exif";
+
+/* From 1 to 8, given what follows the heading of an EXIF block. */
+static int orientation_in(const uint8_t *block, size_t size)
+{
+    size = (size_t)least((int64_t)size, UINT16_MAX);
+    uint8_t *headed = NEW(uint8_t, (int64_t)(sizeof exif_heading + size));
+    memcpy(mempcpy(headed, exif_heading, sizeof exif_heading), block, size);
+    ExifData *exif = exif_data_new_from_data(headed, (unsigned)(sizeof exif_heading + size));
+    if (!exif)
+        die("out of memory");
+    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    const int found = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                          ? exif_get_short(entry->data, exif_data_get_byte_order(exif))
+                          : 1;
+    exif_data_unref(exif);
+    release(headed);
+    return found >= 1 && found <= 8 ? found : 1;
+}
+
+/* As a viewer shows it, and so as its mask was drawn. */
+static picture_t upright(picture_t stored, int orientation)
+{
+    const bool transposed = orientation > 4,
+               from_right = orientation == 2 || orientation == 3 || orientation > 6,
+               from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    picture_t p = stored;
+    p.width = transposed ? stored.height : stored.width;
+    p.height = transposed ? stored.width : stored.height;
+    if (orientation == 1 || !stored.samples)
+        return p;
+    p.samples = NEW(uint16_t, sample_count(&p));
+    for (int64_t y = 0; y < stored.height; y++) {
+        for (int64_t x = 0; x < stored.width; x++) {
+            const int64_t row = from_bottom ? stored.height - 1 - y : y,
+                          column = from_right ? stored.width - 1 - x : x;
+            memcpy(p.samples + (transposed ? x * p.width + y : y * p.width + x) * p.channels,
+                   stored.samples + (row * stored.width + column) * p.channels,
+                   (size_t)p.channels * sizeof *p.samples);
+        }
+    }
+    release(stored.samples);
+    return p;
+}
+
 static void on_png_error(png_structp png, png_const_charp message)
 {
     FILE *file = png_get_io_ptr(png);
@@ -94,6 +140,9 @@ static picture_t load_png(const char *path, FILE *file, bool whole)
     png_read_info(png, info);
     picture_t p = {(int)png_get_image_width(png, info), (int)png_get_image_height(png, info)};
     check_size(path, &p);
+    png_uint_32 size = 0;
+    png_bytep exif = NULL;
+    const int orientation = png_get_eXIf_1(png, info, &size, &exif) ? orientation_in(exif, size) : 1;
     png_set_expand(png);
     png_set_interlace_handling(png);
     png_read_update_info(png, info);
@@ -114,7 +163,7 @@ static picture_t load_png(const char *path, FILE *file, bool whole)
         release(bytes);
     }
     png_destroy_read_struct(&png, &info, NULL);
-    return p;
+    return upright(p, orientation);
 }
 
 static void on_jpeg_error(j_common_ptr jpeg)
@@ -143,7 +192,13 @@ static picture_t load_jpeg(const char *path, FILE *file, bool whole)
     errors.emit_message = on_jpeg_message;
     jpeg_create_decompress(&jpeg);
     jpeg_stdio_src(&jpeg, file);
+    jpeg_save_markers(&jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(&jpeg, TRUE);
+    const size_t heading = sizeof exif_heading;
+    jpeg_saved_marker_ptr exif = jpeg.marker_list;
+    while (exif && (exif->data_length < heading || memcmp(exif->data, exif_heading, heading) != 0))
+        exif = exif->next;
+    const int orientation = exif ? orientation_in(exif->data + heading, exif->data_length - heading) : 1;
     picture_t p = {(int)jpeg.image_width, (int)jpeg.image_height, jpeg.num_components == 1 ? 1 : 3,
                    UINT8_MAX};
     check_size(path, &p);
@@ -161,7 +216,7 @@ static picture_t load_jpeg(const char *path, FILE *file, bool whole)
         release(row);
     }
     jpeg_destroy_decompress(&jpeg);
-    return p;
+    return upright(p, orientation);
 }
 
 picture_t load_picture(const char *path, bool whole)

@@ -11,7 +11,8 @@ typedef struct {
     uint16_t *samples;
 } picture_t;
 
-/* PGM, PPM, PNG or JPEG. The samples are to be released; without `whole`, only the header is read. */
+/* PGM, PPM, PNG or JPEG, turned as its EXIF data says. The samples are to be released; without `whole`, only
+ * the header is read. */
 picture_t load_picture(const char *path, bool whole);
 
 /* As PGM or PPM if the output's name says so, otherwise as PNG. The picture has no alpha. */

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import GAPS, TRUTH, assert_fills, refusal, report, run
-from PIL import Image
+from PIL import Image, ImageOps
 
 GREY = np.round((TRUTH - 16) * 31).astype("u1")
 COLOUR = np.stack([GREY, 255 - GREY, GREY // 2], axis=-1)
@@ -78,6 +78,16 @@ def test_kinds_of_jpeg(mode, progressive):
     picture.save("a.jpg", progressive=progressive)
     expected = Image.open("a.jpg").convert("L" if mode == "L" else "RGB")
     assert np.abs(as_read("a.jpg") - np.array(expected)).max() <= 1
+
+
+@pytest.mark.parametrize("orientation", range(1, 10))
+@pytest.mark.parametrize(("path", "order"), [("a.jpg", "<"), ("a.jpg", ">"), ("a.png", ">")])
+def test_images_are_read_upright(path, order, orientation):
+    exif = Image.Exif()
+    exif.endian = order
+    exif[0x0112] = orientation
+    Image.fromarray(COLOUR[0]).save(path, exif=exif)
+    assert np.abs(as_read(path) - np.array(ImageOps.exif_transpose(Image.open(path)))).max() <= 1
 
 
 @pytest.mark.parametrize("restarts", [0, 1])
