@@ -50,8 +50,9 @@ static void add_folder(dataset_t *data, const char *folder, const char *prefix, 
         else if (*name != '.' && format_of(path) == &image_format)
             add_image(data, path, text("%s%s", prefix, name));
         else if (*name != '.' && strrchr(name, '.') &&
-                 strcasestr(".tif.tiff.bmp.gif.webp.heic.", text("%s.", strrchr(name, '.'))))
-            remark("%s is passed over: only PGM, PPM, PNG and JPEG are read", path);
+                 strcasestr(".tif.tiff.bmp.gif.webp.heic.heif.avif.jxl.jp2.jfif.pbm.pam.",
+                            text("%s.", strrchr(name, '.'))))
+            remark("%s is passed over: only .pgm, .ppm, .pnm, .png, .jpg and .jpeg files are read", path);
         free(found[j]);
     }
     free((void *)found);

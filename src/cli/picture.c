@@ -19,7 +19,7 @@ bool is_netpbm(const char *path)
     return has_extension(path, "pgm") || has_extension(path, "ppm") || has_extension(path, "pnm");
 }
 
-/* A number in a Netpbm file, with the one blank after it; negative if there is none. */
+/* A number in a Netpbm file, with the one blank or line end after it; negative if there is none. */
 static int next_number(FILE *file)
 {
     int c = getc(file), value = 0;
@@ -33,6 +33,8 @@ static int next_number(FILE *file)
         return -1;
     for (; isdigit(c); c = getc(file))
         value = value < MOST_PIXELS / 2 ? 10 * value + c - '0' : value;
+    if (c == '\r' && (c = getc(file)) != '\n')
+        (void)ungetc(c, file);
     return value;
 }
 
@@ -64,6 +66,12 @@ static picture_t load_netpbm(const char *path, FILE *file, int kind, bool whole)
             die("%s is truncated or damaged at sample %" PRId64 " of %" PRId64, path, j, count);
         picture.samples[j] = (uint16_t)value;
     }
+    int next = getc(file);
+    while (isspace(next) || next == 0)
+        next = getc(file);
+    if (next != EOF && (kind >= '5' || next != '#'))
+        die("%s runs on past its %d x %d pixels: it holds several images, or is damaged", path, picture.width,
+            picture.height);
     return picture;
 }
 

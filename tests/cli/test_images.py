@@ -90,6 +90,21 @@ def test_images_are_read_upright(path, order, orientation):
     assert np.abs(as_read(path) - np.array(ImageOps.exif_transpose(Image.open(path)))).max() <= 1
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("kind", [b"P2", b"P5"])
+def test_line_ends_in_a_pgm(kind, end):
+    samples = GREY[0].tobytes() if kind == b"P5" else end.join(b"%d" % value for value in GREY[0].flat)
+    Path("a.pgm").write_bytes(end.join([kind, b"# a comment", b"12 10", b"255", samples, b""]))
+    np.testing.assert_array_equal(as_read("a.pgm"), GREY[0])
+
+
+def test_images_that_are_not_read_are_named():
+    Image.fromarray(GREY[0]).save(f"{save('in', GREY, 'pgm')}/24.jfif")
+    assert "24.jfif is passed over" in run("info", "in").stderr
+    Path("in/0.pgm").write_bytes(Path("in/0.pgm").read_bytes() * 2)
+    assert "0.pgm runs on past its 12 x 10 pixels" in refusal("info", "in")
+
+
 @pytest.mark.parametrize("restarts", [0, 1])
 def test_a_jpeg_with_a_part_missing_is_named(restarts):
     Image.fromarray(np.tile(GREY[0], (8, 8))).save("a.jpg", quality=95, restart_marker_rows=restarts)
