@@ -31,6 +31,7 @@ typedef struct {
     const char *path, *bytes;
     int64_t size;
     char delimiter;
+    bool aligned; /* a run of blanks is one delimiter */
     row_t *rows;
     int64_t row_count, width; /* the commonest width */
 

@@ -86,6 +86,10 @@ static void end_cell(void *content, size_t length, void *context)
 {
     reader_t *reader = context;
     row_t *row = reader->table->rows + reader->table->row_count;
+    if (reader->table->aligned && reader->end == reader->begin) {
+        reader->begin++;
+        return;
+    }
     if (row->width++ == 0)
         *row = (row_t){reader->next, 1, reader->line};
     char *word = length ? content : "";
@@ -190,19 +194,21 @@ table_t *parse_table(const char *path)
         sample += (int64_t)strcspn(bytes + sample, "\r\n") + 1;
     sample = least(sample, table->size);
     double best = 0;
-    char chosen = ',';
-    for (const char *delimiter = "\t;,| "; *delimiter; delimiter++) {
+    const char *chosen = ",";
+    for (const char *delimiter = "\t;,|  "; *delimiter; delimiter++) { /* blanks in runs, then singly */
         table->delimiter = *delimiter;
-        if (!memchr(bytes, *delimiter, (size_t)sample) || (*delimiter == ' ' && best > 0))
+        table->aligned = strcmp(delimiter, "  ") == 0;
+        if (!memchr(bytes, *delimiter, (size_t)sample) || (*delimiter == ' ' && *chosen != ' ' && best > 0))
             continue;
         split(table, sample);
         const double score = measure(table);
         if (score > best && table->width > 1) {
             best = score;
-            chosen = *delimiter;
+            chosen = delimiter;
         }
     }
-    table->delimiter = chosen;
+    table->delimiter = *chosen;
+    table->aligned = strcmp(chosen, "  ") == 0;
     const int64_t unclosed = split(table, table->size);
     if (unclosed)
         die("%s, line %" PRId64 ": a quotation mark is never closed", path, unclosed);
@@ -213,9 +219,9 @@ table_t *parse_table(const char *path)
 const char *cell_text(const table_t *table, const cell_t *cell)
 {
     const char *begin = table->bytes + cell->begin, *end = begin + cell->length;
-    while (begin < end && *begin == ' ')
+    while (begin < end && isblank((unsigned char)*begin))
         begin++;
-    while (begin < end && end[-1] == ' ')
+    while (begin < end && isblank((unsigned char)end[-1]))
         end--;
     const bool quoted = end - begin >= 2 && *begin == '"' && end[-1] == '"';
     char *result = NEW(char, end - begin + 1), *to = result;

@@ -41,6 +41,8 @@ FORMS = {
     "excel": dict(gap="#N/A", end="\r\n"),
     "old_mac": dict(end="\r"),
     "tabs": dict(delimiter="\t", gap=""),
+    "blanks": dict(delimiter=" "),
+    "blanks_with_empty_gaps": dict(delimiter=" ", gap=""),
     "decimal_commas": dict(delimiter=";", point=","),
     "no_header": dict(header=None),
     "numbered_header": dict(header=[str(j) for j in range(12)]),
@@ -68,6 +70,21 @@ def test_fill_and_errors():
     fill(table(), "--errors", "errors.csv")
     assert_fills(numbers("out.csv"), VALUES, HIDDEN)
     np.testing.assert_array_equal(numbers("errors.csv") > 0, HIDDEN)
+
+
+@pytest.mark.parametrize("end", ["\n", " \r\n"])
+def test_columns_aligned_with_blanks(end):
+    values = np.where(HIDDEN, np.nan, VALUES - 20)
+    np.savetxt("clean.csv", values, "%.5f", ",")
+    np.savetxt("in.txt", values, "%10.5f", newline=end)
+    run("fill", "clean.csv", "out.csv")
+    run("fill", "in.txt", "out.txt")
+    np.testing.assert_array_equal(np.loadtxt("out.txt"), np.loadtxt("out.csv", delimiter=","))
+
+
+def test_tabs_around_a_heading_are_not_part_of_it():
+    Path("in.csv").write_text(table(delimiter=",\t"))
+    assert report("info", "in.csv", "--var", "c1")["mean"] == pytest.approx(VALUES[~HIDDEN[:, 1], 1].mean())
 
 
 def test_mask():
