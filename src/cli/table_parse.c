@@ -111,8 +111,9 @@ static void end_row(int terminator, void *context)
 }
 
 /* libcsv is fed up to each delimiter, which shows where in the file its cells lie. Returns the line of a
- * quote that is never closed, or 0. */
-static int64_t split(table_t *table, int64_t size)
+ * quote that is never closed, or 0. If `strict`, a cell may span lines only if it is properly quoted, since
+ * one stray quote would swallow the rows up to the next. */
+static int64_t split(table_t *table, int64_t size, bool strict)
 {
     const char *bytes = table->bytes, delimiter = table->delimiter;
     int64_t cells = 2, lines = 2;
@@ -136,8 +137,12 @@ static int64_t split(table_t *table, int64_t size)
             stop++;
         reader.end = stop - bytes;
         const size_t length = (size_t)(least(reader.end + 1, table->size) - at);
+        csv_set_opts(&parser,
+                     CSV_APPEND_NULL | CSV_REPALL_NL | (strict && opened < reader.line ? CSV_STRICT : 0));
         if (csv_parse(&parser, bytes + at, length, end_cell, end_row, &reader) != length)
-            die("%s, line %" PRId64 ": %s", table->path, reader.line, csv_strerror(csv_error(&parser)));
+            die("%s, line %" PRId64 ": %s", table->path, opened,
+                csv_error(&parser) == CSV_EPARSE ? "a quotation mark is not closed at the end of its cell"
+                                                 : csv_strerror(csv_error(&parser)));
         reader.line +=
             bytes[reader.end] == '\n' || (bytes[reader.end] == '\r' && bytes[reader.end + 1] != '\n');
     }
@@ -200,7 +205,7 @@ table_t *parse_table(const char *path)
         table->aligned = strcmp(delimiter, "  ") == 0;
         if (!memchr(bytes, *delimiter, (size_t)sample) || (*delimiter == ' ' && *chosen != ' ' && best > 0))
             continue;
-        split(table, sample);
+        split(table, sample, false);
         const double score = measure(table);
         if (score > best && table->width > 1) {
             best = score;
@@ -209,7 +214,7 @@ table_t *parse_table(const char *path)
     }
     table->delimiter = *chosen;
     table->aligned = strcmp(chosen, "  ") == 0;
-    const int64_t unclosed = split(table, table->size);
+    const int64_t unclosed = split(table, table->size, true);
     if (unclosed)
         die("%s, line %" PRId64 ": a quotation mark is never closed", path, unclosed);
     measure(table);

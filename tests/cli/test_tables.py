@@ -117,6 +117,7 @@ def test_a_doubtful_cell_is_named(cell):
     [
         (b"a,b,c\n1,5,2\n3,4\n5,6,1\n", "line 3, column 3"),
         (b'a,b\n1,2\n3,"4\n5,6\n', "line 3: a quotation mark"),
+        (b'a,b,c\n1,2,x\n3,4,"big" storm\n5,6,y\n7,8,"z"\n', "line 3: a quotation mark"),
         ("a,b\n1,2\n".encode("utf-16"), "UTF-16"),
         (b"a,b\n", "no rows of numbers"),
         (b"", "no rows of numbers"),
