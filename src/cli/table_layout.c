@@ -1,6 +1,7 @@
 /* Which rows of a table are data, and which columns numbers. */
 #include "table.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -41,8 +42,13 @@ static bool is_comment(const table_t *table, const row_t *row)
 
 const char *column_name(const table_t *table, int64_t column)
 {
-    const int64_t at = table->header ? column - (table->header->width == table->width - 1) : -1;
-    return at < 0 || at >= table->header->width ? "" : cell_text(table, table->header->cells + at);
+    const row_t *header = table->header;
+    if (!header)
+        return "";
+    const bool marked = header->width == table->width + 1 && header->cells->length == 1 &&
+                        table->bytes[header->cells->begin] == '#'; /* as NumPy writes it */
+    const int64_t at = column + marked - (header->width == table->width - 1);
+    return at < 0 || at >= header->width ? "" : cell_text(table, header->cells + at);
 }
 
 _Noreturn static void refuse(const table_t *table, const row_t *row, int64_t column, const char *problem)
@@ -120,24 +126,29 @@ static const row_t *find_start(table_t *table, const bool *numeric)
     return start ? start : row;
 }
 
-static bool is_footer(const table_t *table, const row_t *row, const bool *numeric)
+static bool is_footer(const table_t *table, const row_t *row, const row_t *start, const bool *numeric)
 {
+    static const char *const summaries[] = {"sum", "grand total", "mean", "average"};
     const char *first = row->cells->kind == CELL_TEXT ? cell_text(table, row->cells) : "";
-    if (strncasecmp(first, "total", 5) == 0
-            ? strlen(first) < 8
-            : strcasecmp(first, "sum") == 0 || strcasecmp(first, "grand total") == 0) {
-        remark("%s, line %" PRId64 ": '%s' is taken for a total, and left as it is", table->path, row->line,
+    bool sums_up = strncasecmp(first, "total", 5) == 0 && strlen(first) < 8;
+    for (size_t j = 0; j < sizeof summaries / sizeof *summaries; j++)
+        sums_up = sums_up || strcasecmp(first, summaries[j]) == 0;
+    if (sums_up) {
+        remark("%s, line %" PRId64 ": '%s' is taken for a summary, and left as it is", table->path, row->line,
                first);
         return true;
     }
-    return filled_cells(row) == 0 || (*first && filled_cells(row) == 1 &&
-                                      (row->width < table->width || numeric[0] || strchr(first, ':')));
+    /* A colon marks a note, unless the rows are named by their times. */
+    const bool note = strchr(first, ':') && !(isdigit((unsigned char)strchr(first, ':')[1]) &&
+                                              strchr(cell_text(table, start->cells), ':'));
+    return filled_cells(row) == 0 ||
+           (*first && filled_cells(row) == 1 && (row->width < table->width || numeric[0] || note));
 }
 
 static void list_records(table_t *table, const bool *numeric)
 {
     const row_t *start = find_start(table, numeric), *end = table->rows + table->row_count;
-    while (end - start > 1 && is_footer(table, end - 1, numeric))
+    while (end - start > 1 && is_footer(table, end - 1, start, numeric))
         end--;
     table->records = NEW(const row_t *, end - start);
     int64_t blanks = 0;

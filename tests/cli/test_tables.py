@@ -82,9 +82,20 @@ def test_columns_aligned_with_blanks(end):
     np.testing.assert_array_equal(np.loadtxt("out.txt"), np.loadtxt("out.csv", delimiter=","))
 
 
-def test_tabs_around_a_heading_are_not_part_of_it():
-    Path("in.csv").write_text(table(delimiter=",\t"))
+@pytest.mark.parametrize("text", [table(delimiter=",\t"), "# " + table(delimiter=" ")], ids=["tabs", "numpy"])
+def test_headings_name_their_own_columns(text):
+    Path("in.csv").write_text(text)
     assert report("info", "in.csv", "--var", "c1")["mean"] == pytest.approx(VALUES[~HIDDEN[:, 1], 1].mean())
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [("2020-01-01 13:00,,", 4), ("Exported: 14:05,,", 3), ("Total,8,9", 3), ("Average,3,3", 3)],
+)
+def test_the_last_row_is_data_or_a_footer(last, rows):
+    lines = ["time,a,b", "2020-01-01 10:00,2,5", "2020-01-01 11:00,1,3", "2020-01-01 12:00,5,1", last]
+    Path("in.csv").write_text("\n".join(lines))
+    assert report("info", "in.csv")["snapshots"] == rows
 
 
 def test_mask():
