@@ -97,14 +97,14 @@ static int dimension(file_t to, const dataset_t *data, const char *name, int64_t
     if (data->format != &netcdf_format)
         return id;
     const series_t *series = data->source;
-    const file_t from = open_netcdf(series->parts[0].path);
-    const variable_t axis = variable_named(from, name);
+    const file_t from = open_netcdf(series->parts[0].path), group = group_at(from, series->group);
+    const variable_t axis = variable_named(group, name);
     if (series->part_count > 1 && data->times && strcmp(name, data->snapshot_axis) == 0) {
-        put_times(data, to, define_times(data, from, to));
+        put_times(data, to, define_times(data, group, to));
     } else if (axis.id >= 0 && axis.rank == 1 && (int64_t)axis.shape[0] == length &&
                axis.type <= NC_MAX_ATOMIC_TYPE) {
         const int copy = define_like(&axis, to, name, axis.type, NULL);
-        copy_attributes(from, axis.id, to, copy, "bounds climatology");
+        copy_attributes(axis.file, axis.id, to, copy, "bounds climatology");
         copy_values(&axis, "", to, copy, 0);
     }
     check(from, nc_close(from.id));
@@ -124,17 +124,18 @@ static void write_field(file_t to, const dataset_t *data, const field_t *field, 
                         int mode_axis)
 {
     const int rank = (int)most(field->dimensions, 1);
+    const char *slash = strrchr(field->name, '/'), *name = slash ? slash + 1 : field->name;
     int axes[4] = {mode_axis};
     size_t corner[4] = {0}, edges[4] = {1};
     for (int j = 0; j < rank; j++) {
         edges[j + 1] = (size_t)(field->dimensions ? field->shape[j] : field->pixels);
-        axes[j + 1] = dimension(to, data, field->dimensions ? field->axes[j] : text("%s_pixel", field->name),
+        axes[j + 1] = dimension(to, data, field->dimensions ? field->axes[j] : text("%s_pixel", name),
                                 (int64_t)edges[j + 1]);
     }
     const char *subject = text("%s%s", parts->is_log ? "the natural logarithm of " : "", field->name);
-    const int mean = define(to, text("%s_mean", field->name), text("mean of %s", subject), rank, axes + 1);
+    const int mean = define(to, text("%s_mean", name), text("mean of %s", subject), rank, axes + 1);
     const int modes =
-        define(to, text("%s_modes", field->name), text("orthonormal modes of %s", subject), rank + 1, axes);
+        define(to, text("%s_modes", name), text("orthonormal modes of %s", subject), rank + 1, axes);
     put_text(to, mean, "units", parts->is_log ? "" : field->units);
     check(to, nc_put_var_double(to.id, mean, parts->mean + field->first));
     for (; corner[0] < (size_t)parts->count; corner[0]++)

@@ -4,15 +4,34 @@
 #include <string.h>
 #include <strings.h>
 
+/* Whether a list of names or paths, as a group would read it, has this variable. */
+static bool refers_to(file_t group, const char *list, const variable_t *variable)
+{
+    if (!strstr(list, variable->name))
+        return false;
+    for (char *rest = NULL, *name = strtok_r(text("%s", list), " \n", &rest); name;
+         name = strtok_r(NULL, " \n", &rest)) {
+        const variable_t named = variable_named(group, name);
+        if (same_variable(&named, variable))
+            return true;
+    }
+    return false;
+}
+
 /* Whether another variable names this one in that attribute. */
 static bool has_role(const variable_t *variable, const char *role)
 {
-    int count = 0;
-    check(variable->file, nc_inq_nvars(variable->file.id, &count));
-    for (int id = 0; id < count; id++)
-        if (id != variable->id && lists(text_attribute(variable->file, id, role), variable->name))
-            return true;
-    return false;
+    int group_count = 0, count = 0;
+    file_t *groups = groups_of(group_at(variable->file, "/"), &group_count);
+    bool found = false;
+    for (const file_t *group = groups; group < groups + group_count; group++) {
+        check(*group, nc_inq_nvars(group->id, &count));
+        for (int id = 0; id < count && !found; id++)
+            found = (group->id != variable->file.id || id != variable->id) &&
+                    refers_to(*group, text_attribute(*group, id, role), variable);
+    }
+    release(groups);
+    return found;
 }
 
 bool is_geometry(const variable_t *variable)
@@ -46,12 +65,11 @@ static bool is_helper(const variable_t *variable)
 static int timeliness(file_t file, int dimension)
 {
     const char *name = dimension_name(file, dimension);
-    const int id = variable_named(file, name).id;
-    const char *axis = text_attribute(file, id, "axis"), *units = text_attribute(file, id, "units");
+    const char *axis = text_of(file, name, "axis"), *units = text_of(file, name, "units");
     int unlimited = -1;
     check(file, nc_inq_unlimdim(file.id, &unlimited));
     if (strcasestr(units, " since ") || strcmp(axis, "T") == 0 ||
-        strcmp(text_attribute(file, id, "standard_name"), "time") == 0)
+        strcmp(text_of(file, name, "standard_name"), "time") == 0)
         return 3;
     if (strcasestr(name, "time") || lists("t T date day month year snapshot", name))
         return 2;
@@ -91,42 +109,60 @@ static int merit(const variable_t *variable, bool is_mask)
                                                              : 1 + (variable->rank > 2);
 }
 
+/* By its path, or by its name alone if only one group has it. Its id is negative if there is none. */
+static variable_t find_named(file_t file, const char *name)
+{
+    variable_t found = variable_named(file, name);
+    int count = 0;
+    const variable_t *all = found.id < 0 ? variables_of(file, &count) : NULL;
+    for (int j = 0; j < count; j++) {
+        if (strcmp(all[j].name, name) == 0 && found.id >= 0)
+            die("%s has both %s and %s; give --var the path", file.path, variable_path(&found),
+                variable_path(all + j));
+        found = strcmp(all[j].name, name) == 0 ? all[j] : found;
+    }
+    return found;
+}
+
 const char **choose_variables(file_t file, const request_t *request, int *count)
 {
-    int total = 0, groups = 0, best = 1;
-    check(file, nc_inq_nvars(file.id, &total));
-    check(file, nc_inq_grps(file.id, &groups, NULL));
+    int total = 0, best = 2;
+    const variable_t *all = variables_of(file, &total);
     const char **chosen = NEW(const char *, total + request->name_count), *choices = "";
     *count = 0;
-    for (int id = 0; id < total; id++) {
-        const variable_t variable = variable_of(file, id);
-        const int found = merit(&variable, request->is_mask);
+    for (const variable_t *variable = all; variable < all + total; variable++) {
+        const int found = 2 * merit(variable, request->is_mask) + (variable->file.id == file.id);
         if (found > best)
             *count = 0;
         if (found >= best) {
-            choices = text("%s%s%s", *count ? choices : "", *count ? ", " : "", variable.name);
-            chosen[(*count)++] = text("%s", variable.name);
+            chosen[*count] = variable_path(variable);
+            choices = text("%s%s%s", *count ? choices : "", *count ? ", " : "", chosen[*count]);
+            ++*count;
             best = found;
         }
     }
-    const char *unread = groups ? "; variables inside groups are not read" : "";
     for (int j = 0; j < request->name_count; j++) {
-        const variable_t variable = variable_named(file, request->names[j]);
+        const variable_t variable = find_named(file, request->names[j]);
         if (variable.id < 0 || !is_numeric(variable.type) || variable.rank == 0)
-            die("%s has no array of numbers called '%s'; it has: %s%s", file.path, request->names[j], choices,
-                unread);
+            die("%s has no array of numbers called '%s'; it has: %s", file.path, request->names[j], choices);
+        chosen[j] = variable_path(&variable);
         for (int earlier = 0; earlier < j; earlier++)
-            if (strcmp(request->names[earlier], request->names[j]) == 0)
+            if (strcmp(chosen[earlier], chosen[j]) == 0)
                 die("--var %s is given twice", request->names[j]);
-        chosen[j] = request->names[j];
     }
-    if (request->name_count > 0)
-        *count = request->name_count;
-    else if (*count == 0)
-        die("%s has no variable to use%s", file.path, unread);
-    else if (*count > 1 && request->is_mask)
+    *count = request->name_count > 0 ? request->name_count : *count;
+    if (*count == 0)
+        die("%s has no variable to use", file.path);
+    int stray = *count - 1;
+    while (stray > 0 &&
+           variable_named(file, chosen[stray]).file.id == variable_named(file, chosen[0]).file.id)
+        stray--;
+    if (request->name_count > 0 && stray > 0)
+        die("%s: %s and %s are in different groups; take one group at a time", file.path, chosen[0],
+            chosen[stray]);
+    if (*count > 1 && request->is_mask)
         die("%s has several variables that could be the mask (%s); call one 'mask'", file.path, choices);
-    else if (*count > 1 && request->beside)
+    if (*count > 1 && request->name_count == 0 && (request->beside || stray > 0))
         die("%s has several variables (%s); choose with --var NAME, once for each that is wanted", file.path,
             choices);
     return chosen;

@@ -95,12 +95,6 @@ variable_t variable_of(file_t file, int id)
     return variable;
 }
 
-variable_t variable_named(file_t file, const char *name)
-{
-    int id = 0;
-    return nc_inq_varid(file.id, name, &id) == NC_NOERR ? variable_of(file, id) : (variable_t){file, -2};
-}
-
 const char *dimension_name(file_t file, int dimension)
 {
     char name[NC_MAX_NAME + 1];
@@ -128,6 +122,12 @@ const char *text_attribute(file_t file, int variable, const char *name)
         check(file, nc_free_string(length, values));
     }
     return joined;
+}
+
+const char *text_of(file_t file, const char *variable, const char *name)
+{
+    const variable_t found = variable_named(file, variable);
+    return text_attribute(found.file, found.id, name);
 }
 
 bool lists(const char *list, const char *name)
@@ -169,5 +169,5 @@ double *coordinates_of(file_t file, const char *name, int64_t length)
     if (variable.id < 0 || variable.rank != 1 || (int64_t)variable.shape[0] != length || length > 1 << 24)
         return NULL;
     double *values = NEW(double, length);
-    return nc_get_var_double(file.id, variable.id, values) == NC_NOERR ? values : NULL;
+    return nc_get_var_double(variable.file.id, variable.id, values) == NC_NOERR ? values : NULL;
 }

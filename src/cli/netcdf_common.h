@@ -8,13 +8,14 @@
 
 enum { MOST_DIMENSIONS = 16 };
 
+/* An open file, or a group in one. */
 typedef struct {
     int id;
     const char *path;
 } file_t;
 
 typedef struct {
-    file_t file;
+    file_t file; /* its group */
     int id, rank, dimensions[MOST_DIMENSIONS];
     size_t shape[MOST_DIMENSIONS];
     nc_type type;
@@ -38,6 +39,7 @@ typedef struct {
 typedef struct {
     part_t *parts;
     int part_count;
+    const char *group;           /* the path of the one that holds the fields */
     char clock[NC_MAX_NAME + 1]; /* the time dimension; "" if each file is one snapshot */
     bool *doubles;               /* for each field, whether it decodes to double */
     struct netcdf_writer *writer;
@@ -54,13 +56,13 @@ void check(file_t file, int status);
 file_t open_netcdf(const char *path);
 variable_t variable_of(file_t file, int id);
 
-/* Its id is negative if there is none. */
-variable_t variable_named(file_t file, const char *name);
-
 const char *dimension_name(file_t file, int dimension);
 
 /* "" if the attribute is missing or is not text. */
 const char *text_attribute(file_t file, int variable, const char *name);
+
+/* The same for the variable that `variable_named` finds. */
+const char *text_of(file_t file, const char *variable, const char *name);
 
 /* The values of a dimension's coordinate variable, or NULL. */
 double *coordinates_of(file_t file, const char *name, int64_t length);
@@ -74,7 +76,33 @@ slicing_t slice(const variable_t *variable, const char *clock);
 void select_steps(const variable_t *variable, int axis, int64_t first, int64_t count, size_t *corner,
                   size_t *edges);
 
-/* netcdf_choose.c */
+/* netcdf_groups.c: a group and all those inside it, parents first. */
+file_t *groups_of(file_t file, int *count);
+
+/* The variables of all those groups. */
+variable_t *variables_of(file_t file, int *count);
+
+/* By an absolute or relative path. Its id is negative if there is none. */
+file_t group_at(file_t file, const char *path);
+
+const char *group_path(file_t group);
+
+/* From the root, and without a leading slash. */
+const char *variable_path(const variable_t *variable);
+
+/* By a path, or else the nearest of that name, as in section 2.7 of CF. Its id is negative if there is none.
+ */
+variable_t variable_named(file_t file, const char *name);
+
+/* The dimension of that name that a group sees, or -1. */
+int dimension_named(file_t group, const char *name);
+
+static inline bool same_variable(const variable_t *a, const variable_t *b)
+{
+    return a->file.id == b->file.id && a->id == b->id;
+}
+
+/* netcdf_choose.c: the paths of variables of one group. */
 const char **choose_variables(file_t file, const request_t *request, int *count);
 
 /* Whether it describes the grid: a coordinate, a bound or a cell measure. */
@@ -110,7 +138,8 @@ void write_netcdf(dataset_t *data, const block_t *block);
 /* netcdf_copy.c */
 void copy_attributes(file_t from, int variable, file_t to, int copy, const char *except);
 
-/* Defines the variable in another file, on the dimensions of the same names, and returns its id. */
+/* Defines the variable in a group of another file, on the dimensions of the same names, and returns its id.
+ */
 int define_like(const variable_t *variable, file_t to, const char *name, nc_type type, const char *leading);
 
 /* Copies the values as they are stored, `offset` steps along the clock. */

@@ -8,7 +8,7 @@
 
 static bool wraps_round(file_t file, const char *name, int64_t length)
 {
-    const char *units = text_attribute(file, variable_named(file, name).id, "units");
+    const char *units = text_of(file, name, "units");
     const double *east =
         lists("degrees_east degree_east degrees_E degree_E", units) || lists("lon longitude", name)
             ? coordinates_of(file, name, length)
@@ -56,8 +56,12 @@ static bool same_coordinates(file_t file, file_t model, const char *name, int64_
 void check_same_axes(const char *path, const char *model_path, const field_t *field)
 {
     const file_t file = open_netcdf(path), model = open_netcdf(model_path);
+    int count = 0;
+    const file_t ours = variable_named(file, *choose_variables(file, &(request_t){.is_mask = true}, &count))
+                            .file,
+                 theirs = variable_named(model, field->name).file;
     for (int64_t axis = 0; axis < field->dimensions; axis++)
-        if (!same_coordinates(file, model, field->axes[axis], field->shape[axis]))
+        if (!same_coordinates(ours, theirs, field->axes[axis], field->shape[axis]))
             die("%s is not on the same grid as %s: '%s' differs", path, model_path, field->axes[axis]);
     check(file, nc_close(file.id));
     check(model, nc_close(model.id));
@@ -94,11 +98,12 @@ static void survey_part(dataset_t *data, file_t first, part_t *part)
         const variable_t variable = variable_named(file, data->fields[v].name),
                          model = variable_named(first, data->fields[v].name);
         if (variable.id < 0 || !is_numeric(variable.type))
-            die("%s has no array of numbers called '%s'", file.path, model.name);
+            die("%s has no array of numbers called '%s'", file.path, data->fields[v].name);
         check_same_grid(&variable, &model, series->clock);
-        if (strcmp(text_attribute(file, variable.id, "units"), data->fields[v].units) != 0)
-            die("%s: %s is in '%s', but in %s it is in '%s'", file.path, model.name,
-                text_attribute(file, variable.id, "units"), first.path, data->fields[v].units);
+        const char *units = text_attribute(variable.file, variable.id, "units");
+        if (strcmp(units, data->fields[v].units) != 0)
+            die("%s: %s is in '%s', but in %s it is in '%s'", file.path, model.name, units, first.path,
+                data->fields[v].units);
         part->steps = slice(&variable, series->clock).steps;
         series->doubles[v] |= decoding_of(&variable).is_double;
         data->type = series->doubles[v] ? GKL_FLOAT64 : data->type;
@@ -118,7 +123,7 @@ static bool read_all_times(dataset_t *data, double *times)
     for (part_t *part = series->parts; part < series->parts + series->part_count; first += part++->steps) {
         const file_t file = open_netcdf(part->path);
         *part = (part_t){part->path, first, part->steps};
-        timed &= read_times(file, series->clock, &units, part, times + first);
+        timed &= read_times(group_at(file, series->group), series->clock, &units, part, times + first);
         check(file, nc_close(file.id));
     }
     return timed;
@@ -171,7 +176,8 @@ static void read_netcdf(dataset_t *data)
     int count = 0;
     const char **names = choose_variables(first, request, &count);
     const variable_t leader = variable_named(first, names[0]);
-    *series = (series_t){NEW(part_t, request->path_count), request->path_count, .doubles = NEW(bool, count)};
+    *series = (series_t){NEW(part_t, request->path_count), request->path_count, group_path(leader.file),
+                         .doubles = NEW(bool, count)};
     stpcpy(series->clock, find_clock(&leader, request->path_count > 1));
     data->snapshot_axis = *series->clock ? series->clock : "time";
     data->fields = NEW(field_t, count);

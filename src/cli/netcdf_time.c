@@ -59,13 +59,14 @@ bool read_times(file_t file, const char *clock, const char **first_units, part_t
     const variable_t time = variable_named(file, *clock ? clock : "time");
     part->scale = 1;
     if (time.id < 0 && !*clock) { /* as NASA's mapped products date themselves */
-        part->start = days[0] = date_of(text_attribute(file, NC_GLOBAL, "time_coverage_start"));
+        part->start = days[0] =
+            date_of(text_attribute(group_at(file, "/"), NC_GLOBAL, "time_coverage_start"));
         return !isnan(days[0]);
     }
     if (time.id < 0 || !is_numeric(time.type) || slice(&time, "").inner != part->steps || part->steps == 0)
         return false;
-    const char *units = text_attribute(file, time.id, "units"),
-               *calendar = text_attribute(file, time.id, "calendar");
+    const char *units = text_attribute(time.file, time.id, "units"),
+               *calendar = text_attribute(time.file, time.id, "calendar");
     *first_units = *first_units ? *first_units : units;
     double shift = 0;
     if (strcmp(units, *first_units) != 0) {
@@ -77,7 +78,7 @@ bool read_times(file_t file, const char *clock, const char **first_units, part_t
     decoding.lowest = -INFINITY; /* a file cut from a longer one often keeps a stale range */
     decoding.highest = INFINITY;
     double *stored = NEW(double, part->steps);
-    check(file, nc_get_var(file.id, time.id, stored));
+    check(file, nc_get_var(time.file.id, time.id, stored));
     decode(&decoding, stored, 0, part->steps, days, GKL_FLOAT64);
     release(stored);
     bool finite = true;
@@ -91,13 +92,14 @@ bool read_times(file_t file, const char *clock, const char **first_units, part_t
 
 int define_times(const dataset_t *data, file_t first, file_t to)
 {
-    const int model = variable_named(first, data->snapshot_axis).id;
+    const variable_t model = variable_named(first, data->snapshot_axis);
     int dimension = 0, id = 0;
     check(to, nc_inq_dimid(to.id, data->snapshot_axis, &dimension));
     check(to, nc_def_var(to.id, data->snapshot_axis, NC_DOUBLE, 1, &dimension, &id));
     put_text(to, id, "standard_name", "time");
-    put_text(to, id, "units", model < 0 ? "days since 1970-01-01" : text_attribute(first, model, "units"));
-    put_text(to, id, "calendar", text_attribute(first, model, "calendar"));
+    put_text(to, id, "units",
+             model.id < 0 ? "days since 1970-01-01" : text_attribute(model.file, model.id, "units"));
+    put_text(to, id, "calendar", text_attribute(model.file, model.id, "calendar"));
     return id;
 }
 

@@ -12,7 +12,7 @@ static const char packing[] =
 enum { FILLED, ERROR, FLAG, RESULTS };
 
 struct netcdf_writer {
-    file_t file;
+    file_t file;         /* the group of the fields */
     int (*ids)[RESULTS]; /* for each field */
     double *markers;     /* what stands for land in each */
     bool adds_clock;     /* the files are one snapshot each */
@@ -21,6 +21,7 @@ struct netcdf_writer {
 
 /* What becomes of an input variable that is not filled. */
 typedef struct {
+    file_t group;
     int copy; /* -1 if nothing */
     bool is_time, in_steps;
 } fate_t;
@@ -43,17 +44,34 @@ static void define_dimensions(const dataset_t *data, file_t from, file_t to)
     int *ids = NEW(int, count), *unlimited = NEW(int, count);
     check(from, nc_inq_dimids(from.id, &count, ids, 0));
     check(from, nc_inq_unlimdims(from.id, &unlimited_count, unlimited));
-    if (series->writer->adds_clock)
-        check(to, nc_def_dim(to.id, data->snapshot_axis, (size_t)data->snapshots, &id));
     for (int j = 0; j < count; j++) {
         const char *name = dimension_name(from, ids[j]);
         size_t length = 0;
         check(from, nc_inq_dimlen(from.id, ids[j], &length));
-        length = strcmp(name, series->clock) == 0 ? (size_t)data->snapshots : length;
+        length =
+            series->part_count > 1 && strcmp(name, series->clock) == 0 ? (size_t)data->snapshots : length;
         for (int u = 0; u < unlimited_count; u++)
             length = unlimited[u] == ids[j] && !series->writer->adds_clock ? NC_UNLIMITED : length;
         if (!series->writer->adds_clock || strcmp(name, data->snapshot_axis) != 0)
             check(to, nc_def_dim(to.id, name, length, &id));
+    }
+}
+
+/* Every group, with its dimensions and attributes. */
+static void define_groups(const dataset_t *data, file_t from, file_t to)
+{
+    const series_t *series = data->source;
+    int count = 0, id = 0;
+    if (series->writer->adds_clock)
+        check(to, nc_def_dim(to.id, data->snapshot_axis, (size_t)data->snapshots, &id));
+    const file_t *groups = groups_of(from, &count);
+    for (int g = 0; g < count; g++) {
+        const char *path = group_path(groups[g]), *name = strrchr(path, '/') + 1;
+        file_t copy = group_at(to, text("%.*s", (int)(name - path), path));
+        if (g > 0)
+            check(to, nc_def_grp(copy.id, name, &copy.id));
+        define_dimensions(data, groups[g], copy);
+        copy_attributes(groups[g], NC_GLOBAL, copy, NC_GLOBAL, g > 0 ? "" : "history");
     }
 }
 
@@ -117,47 +135,58 @@ static void define_results(const dataset_t *data, const variable_t *model, int64
     }
 }
 
+/* Whether a variable runs along some other dimension with the clock's name, as in another group. */
+static bool keeps_own_time(const dataset_t *data, const variable_t *variable)
+{
+    const series_t *series = data->source;
+    const slicing_t slicing = slice(variable, data->snapshot_axis);
+    return slicing.axis >= 0 &&
+           (*series->clock ? variable->dimensions[slicing.axis] !=
+                                 dimension_named(group_at(variable->file, series->group), series->clock)
+                           : slicing.steps != 1);
+}
+
 static fate_t define_copy(const dataset_t *data, const variable_t *variable)
 {
     const series_t *series = data->source;
     const struct netcdf_writer *w = series->writer;
     const file_t from = variable->file;
-    const char *clock = data->snapshot_axis,
-               *bounds = text_attribute(from, variable_named(from, clock).id, "bounds");
+    const char *clock = data->snapshot_axis, *path = variable_path(variable);
+    const variable_t time = variable_named(group_at(from, series->group), clock),
+                     bounds = variable_named(time.file, text_attribute(time.file, time.id, "bounds"));
     const bool numeric = is_numeric(variable->type);
     const bool joined = series->part_count > 1, has_clock = slice(variable, clock).axis >= 0;
-    fate_t fate = {-1, joined && numeric &&
-                           (strcmp(variable->name, clock) == 0 || lists(bounds, variable->name))};
+    fate_t fate = {group_at(w->file, group_path(from)), -1,
+                   joined && numeric && (same_variable(variable, &time) || same_variable(variable, &bounds))};
     fate.in_steps = joined && (fate.is_time || has_clock);
     const bool own_map = w->adds_clock && !fate.in_steps && variable->rank > 1 && !is_geometry(variable);
-    if (variable->type > NC_MAX_ATOMIC_TYPE || own_map ||
+    if (variable->type > NC_MAX_ATOMIC_TYPE || own_map || (joined && keeps_own_time(data, variable)) ||
         (fate.in_steps && numeric && decoding_of(variable).packed)) {
-        remark("%s is not copied: %s", variable->name,
+        remark("%s is not copied: %s", path,
                variable->type > NC_MAX_ATOMIC_TYPE ? "it has a type of its own"
                                                    : "it cannot be joined across files");
         return fate;
     }
     const char *name = variable->name;
-    if (field_named(data, name, "_error") >= 0 || field_named(data, name, "_flag") >= 0) {
+    if (field_named(data, path, "_error") >= 0 || field_named(data, path, "_flag") >= 0) {
         while (variable_named(from, name).id >= 0)
             name = text("%s_input", name);
-        remark("the input's %s is kept as %s", variable->name, name);
+        remark("the input's %s is kept as %s", path, name);
     }
-    fate.copy = define_like(variable, w->file, name, fate.is_time ? NC_DOUBLE : variable->type,
+    fate.copy = define_like(variable, fate.group, name, fate.is_time ? NC_DOUBLE : variable->type,
                             fate.is_time && !has_clock ? clock : NULL);
     int shuffle = 0, deflate = 0, level = 0;
     if (!w->is_classic && nc_inq_var_deflate(from.id, variable->id, &shuffle, &deflate, &level) == NC_NOERR &&
         deflate && variable->type != NC_STRING)
-        check(w->file, nc_def_var_deflate(w->file.id, fate.copy, shuffle, 1, 1));
-    copy_attributes(from, variable->id, w->file, fate.copy, fate.is_time ? packing : "");
+        check(w->file, nc_def_var_deflate(fate.group.id, fate.copy, shuffle, 1, 1));
+    copy_attributes(from, variable->id, fate.group, fate.copy, fate.is_time ? packing : "");
     return fate;
 }
 
 /* Times go in the first file's units. */
-static void join_times(const dataset_t *data, const variable_t *variable, const part_t *part, int copy)
+static void join_times(const dataset_t *data, const variable_t *variable, const part_t *part, file_t to,
+                       int copy)
 {
-    const series_t *series = data->source;
-    const file_t to = series->writer->file;
     const variable_t joined = variable_of(to, copy);
     const int64_t count = slice(variable, "").inner;
     size_t corner[MOST_DIMENSIONS], edges[MOST_DIMENSIONS];
@@ -172,7 +201,8 @@ static void join_times(const dataset_t *data, const variable_t *variable, const 
     check(to, nc_put_vara_double(to.id, copy, corner, edges, times));
 }
 
-static void copy_part(const dataset_t *data, file_t first, const part_t *part, const fate_t *fates, int count)
+static void copy_part(const dataset_t *data, const variable_t *models, const part_t *part,
+                      const fate_t *fates, int count)
 {
     const series_t *series = data->source;
     const char *clock = data->snapshot_axis;
@@ -180,16 +210,16 @@ static void copy_part(const dataset_t *data, file_t first, const part_t *part, c
     for (int id = 0; id < count; id++) {
         if (fates[id].copy < 0 || (!fates[id].in_steps && part != series->parts))
             continue;
-        const variable_t model = variable_of(first, id), variable = variable_named(from, model.name);
+        const variable_t model = models[id], variable = variable_named(from, variable_path(&model));
         const slicing_t ours = slice(&variable, clock), theirs = slice(&model, clock);
         if (variable.id < 0 || (variable.type != model.type && !fates[id].is_time) ||
             variable.rank != model.rank || ours.outer != theirs.outer || ours.inner != theirs.inner ||
             (fates[id].in_steps && ours.steps != part->steps))
-            die("%s: %s is missing, or not as in %s", part->path, model.name, first.path);
+            die("%s: %s is missing, or not as in %s", part->path, variable_path(&model), model.file.path);
         if (fates[id].is_time)
-            join_times(data, &variable, part, fates[id].copy);
+            join_times(data, &variable, part, fates[id].group, fates[id].copy);
         else
-            copy_values(&variable, clock, series->writer->file, fates[id].copy, part->first);
+            copy_values(&variable, clock, fates[id].group, fates[id].copy, part->first);
     }
     check(from, nc_close(from.id));
 }
@@ -199,10 +229,9 @@ bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors)
     (void)errors;
     series_t *series = data->source;
     const file_t from = open_netcdf(series->parts[0].path);
-    int format = 0, count = 0, groups = 0;
+    int format = 0, count = 0;
     check(from, nc_inq_format(from.id, &format));
-    check(from, nc_inq_nvars(from.id, &count));
-    check(from, nc_inq_grps(from.id, &groups, NULL));
+    const variable_t *variables = variables_of(from, &count);
     struct netcdf_writer *w = series->writer = NEW(struct netcdf_writer, 1);
     *w = (struct netcdf_writer){{0, output_name(staged)},
                                 allocate(data->field_count, sizeof *w->ids),
@@ -213,31 +242,32 @@ bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors)
                     data->snapshots * data->pixels < 1 << 28;
     check(w->file, nc_create(staged, w->is_classic ? NC_64BIT_OFFSET : NC_NETCDF4, &w->file.id));
     check(w->file, nc_set_fill(w->file.id, NC_NOFILL, &format));
-    if (groups > 0)
-        remark("the groups of %s are not copied", from.path);
+    const file_t to = w->file;
+    define_groups(data, from, to);
+    w->file = group_at(to, series->group);
+    if (w->file.id != to.id)
+        die("%s: %s is inside a group, where it cannot be filled", from.path, data->fields->name);
 
-    define_dimensions(data, from, w->file);
-    copy_attributes(from, NC_GLOBAL, w->file, NC_GLOBAL, "history");
     const file_t last = open_netcdf(series->parts[series->part_count - 1].path);
-    put_text(w->file, NC_GLOBAL, "time_coverage_end", text_attribute(last, NC_GLOBAL, "time_coverage_end"));
+    put_text(to, NC_GLOBAL, "time_coverage_end", text_attribute(last, NC_GLOBAL, "time_coverage_end"));
     check(last, nc_close(last.id));
-    put_history(w->file, text_attribute(from, NC_GLOBAL, "history"), data->request.arguments);
+    put_history(to, text_attribute(from, NC_GLOBAL, "history"), data->request.arguments);
     fate_t *fates = NEW(fate_t, count);
-    for (int id = 0; id < count; id++) {
-        const variable_t variable = variable_of(from, id);
-        const int64_t field = field_named(data, variable.name, "");
+    for (int j = 0; j < count; j++) {
+        const int64_t field = field_named(data, variable_path(variables + j), "");
         if (field >= 0)
-            define_results(data, &variable, field);
-        fates[id] = field >= 0 ? (fate_t){-1} : define_copy(data, &variable);
+            define_results(data, variables + j, field);
+        fates[j] = field >= 0 ? (fate_t){.copy = -1} : define_copy(data, variables + j);
     }
-    const int dates = w->adds_clock && data->times && variable_named(from, "time").id < 0
-                          ? define_times(data, from, w->file)
+    const file_t group = group_at(from, series->group);
+    const int dates = w->adds_clock && data->times && variable_named(group, "time").id < 0
+                          ? define_times(data, group, to)
                           : -1;
-    check(w->file, nc_enddef(w->file.id));
+    check(to, nc_enddef(to.id));
     if (dates >= 0)
-        put_times(data, w->file, dates);
+        put_times(data, to, dates);
     for (int j = 0; j < series->part_count; j++)
-        copy_part(data, from, series->parts + j, fates, count);
+        copy_part(data, variables, series->parts + j, fates, count);
     check(from, nc_close(from.id));
     return true;
 }

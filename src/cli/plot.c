@@ -34,9 +34,9 @@ static bool rows_rise(const dataset_t *data)
     const field_t *field = data->fields;
     if (data->format != &netcdf_format || field->dimensions < 2)
         return false;
-    const file_t file = open_netcdf(data->request.paths[0]);
+    const file_t file = open_netcdf(data->request.paths[0]), group = variable_named(file, field->name).file;
     const double *rows =
-        coordinates_of(file, field->axes[field->dimensions - 2], field->shape[field->dimensions - 2]);
+        coordinates_of(group, field->axes[field->dimensions - 2], field->shape[field->dimensions - 2]);
     const bool down = lists("depth lev level", field->axes[field->dimensions - 2]);
     check(file, nc_close(file.id));
     return rows && (rows[1] > rows[0]) != down;
