@@ -114,7 +114,7 @@ const char *find_clock(const variable_t *variable, bool in_series);
 /* netcdf_decode.c: how stored values become numbers and gaps. */
 typedef struct {
     nc_type type; /* after _Unsigned */
-    double markers[8];
+    double markers[15];
     int marker_count;
     double lowest, highest, scale, offset;
     bool packed, is_double;

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct {
@@ -28,12 +29,16 @@ static int read_numbers(const variable_t *variable, const char *name, double *va
     size_t length = 0;
     if (nc_inq_att(variable->file.id, variable->id, name, type, &length) != NC_NOERR)
         return 0;
-    if (*type == NC_CHAR || *type >= NC_STRING) { /* some writers store the number as text */
+    if (*type == NC_CHAR || *type >= NC_STRING) { /* some writers store the numbers as text */
         const char *given = text_attribute(variable->file, variable->id, name);
-        char *end = NULL;
-        values[0] = strtod(given, &end);
+        int count = 0;
+        for (char *end = NULL; count < room; count++, given = end + strspn(end, "f,")) {
+            values[count] = strtod(given, &end);
+            if (end == given)
+                break;
+        }
         *type = NC_DOUBLE;
-        return end > given;
+        return count;
     }
     if (length > (size_t)room)
         die("%s: %s:%s has %zu values, and the limit is %d", variable->file.path, variable->name, name,
@@ -55,6 +60,55 @@ static double as_stored(const variable_t *variable, nc_type type, double value)
                : NAN;
 }
 
+/* A marker that has been a float on one side, as an attribute or as data, no longer equals the other side. */
+static double twin_of(double marker)
+{
+    const float narrow = fabs(marker) <= FLT_MAX ? (float)marker : NAN;
+    if (narrow != marker)
+        return narrow;
+    const double typed = strtod(text("%.7g", marker), NULL);
+    return (float)typed == narrow ? typed : marker;
+}
+
+static void read_markers(const variable_t *variable, decoding_t *d)
+{
+    nc_type given = NC_NAT;
+    if (!read_numbers(variable, "_FillValue", d->markers, 1, &given))
+        d->markers[0] = types[variable->type].fill;
+    const int count = d->marker_count =
+        1 + read_numbers(variable, "missing_value", d->markers + 1, 7, &given);
+    for (int j = 0; j < count; j++) {
+        d->markers[j] = as_stored(variable, d->type, d->markers[j]);
+        if (j > 0 && d->type == NC_DOUBLE && isfinite(d->markers[j]) &&
+            twin_of(d->markers[j]) != d->markers[j])
+            d->markers[d->marker_count++] = twin_of(d->markers[j]);
+    }
+}
+
+/* CF gives a packed variable's range in packed values, but some producers give it as real numbers, unpacked.
+ * Those are told by lying within reach of the packing. */
+static void read_range(const variable_t *variable, decoding_t *d)
+{
+    nc_type given = NC_NAT;
+    double range[2] = {NAN, NAN};
+    if (read_numbers(variable, "valid_range", range, 2, &given) != 2) {
+        range[0] = read_numbers(variable, "valid_min", range, 1, &given) ? range[0] : NAN;
+        range[1] = read_numbers(variable, "valid_max", range + 1, 1, &given) ? range[1] : NAN;
+    }
+    const bool is_whole = d->type != NC_FLOAT && d->type != NC_DOUBLE;
+    const double low = (range[0] - d->offset) / d->scale, high = (range[1] - d->offset) / d->scale;
+    if (is_whole && d->packed && (given == NC_FLOAT || given == NC_DOUBLE) &&
+        fmax(fabs(low), fabs(high)) < 2 * (types[d->type].highest - types[d->type].lowest)) {
+        range[0] = round(d->scale > 0 ? low : high);
+        range[1] = round(d->scale > 0 ? high : low);
+    } else {
+        range[0] = as_stored(variable, d->type, is_whole ? ceil(range[0]) : range[0]);
+        range[1] = as_stored(variable, d->type, is_whole ? floor(range[1]) : range[1]);
+    }
+    d->lowest = fmax(range[0], -DBL_MAX);
+    d->highest = fmin(range[1], DBL_MAX);
+}
+
 decoding_t decoding_of(const variable_t *variable)
 {
     decoding_t d = {variable->type, .scale = 1};
@@ -64,21 +118,7 @@ decoding_t decoding_of(const variable_t *variable)
                  : d.type == NC_INT   ? NC_UINT
                  : d.type == NC_INT64 ? NC_UINT64
                                       : d.type;
-    nc_type given = NC_NAT, scale_type = NC_NAT, offset_type = NC_NAT;
-    if (!read_numbers(variable, "_FillValue", d.markers, 1, &given))
-        d.markers[0] = types[variable->type].fill;
-    d.marker_count = 1 + read_numbers(variable, "missing_value", d.markers + 1, 7, &given);
-    for (int j = 0; j < d.marker_count; j++)
-        d.markers[j] = as_stored(variable, d.type, d.markers[j]);
-
-    double range[2] = {NAN, NAN};
-    if (read_numbers(variable, "valid_range", range, 2, &given) != 2) {
-        range[0] = read_numbers(variable, "valid_min", range, 1, &given) ? range[0] : NAN;
-        range[1] = read_numbers(variable, "valid_max", range + 1, 1, &given) ? range[1] : NAN;
-    }
-    d.lowest = fmax(as_stored(variable, d.type, range[0]), -DBL_MAX);
-    d.highest = fmin(as_stored(variable, d.type, range[1]), DBL_MAX);
-
+    nc_type scale_type = NC_NAT, offset_type = NC_NAT;
     const bool scaled = read_numbers(variable, "scale_factor", &d.scale, 1, &scale_type);
     const bool shifted = read_numbers(variable, "add_offset", &d.offset, 1, &offset_type);
     d.scale = scaled ? d.scale : 1;
@@ -89,6 +129,8 @@ decoding_t decoding_of(const variable_t *variable)
     d.is_double =
         d.type == NC_DOUBLE ||
         (result != NC_FLOAT && (types[result].highest > UINT16_MAX || types[d.type].highest > UINT16_MAX));
+    read_markers(variable, &d);
+    read_range(variable, &d);
     return d;
 }
 

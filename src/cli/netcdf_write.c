@@ -7,7 +7,8 @@
 
 static const char packing[] =
     "scale_factor add_offset _Unsigned _FillValue missing_value valid_min valid_max valid_range actual_range "
-    "unpacked_valid_range least_significant_digit _QuantizeBitGroomNumberOfSignificantDigits";
+    "unpacked_valid_range least_significant_digit _QuantizeBitGroomNumberOfSignificantDigits "
+    "_QuantizeGranularBitRoundNumberOfSignificantDigits _QuantizeBitRoundNumberOfSignificantBits";
 
 enum { FILLED, ERROR, FLAG, RESULTS };
 

@@ -33,6 +33,13 @@ FORMS = {
     "valid_min": dict(stored=marked(-5), valid_min=np.float32(0)),
     "valid_range": dict(stored=marked(99), valid_range=np.float32([0, 40])),
     "packed": dict(stored=np.where(GAPS, -32768, COUNTS), dtype="i2", fill=-32768, **PACKING),
+    "text_range": dict(stored=marked(99), valid_range="0, 40"),
+    "unpacked_range": dict(
+        stored=np.where(GAPS, 9999, COUNTS), dtype="i2", valid_range=np.float32([0, 40]), **PACKING
+    ),
+    "packed_range_as_floats": dict(
+        stored=np.where(GAPS, 9999, COUNTS), dtype="i2", valid_range=np.float32([0, 5000]), **PACKING
+    ),
     "unsigned": dict(
         stored=np.where(GAPS, 255, COUNTS).astype("u1").view("i1"),
         dtype="i1",
@@ -53,6 +60,27 @@ def test_every_form_gives_the_clean_result(form):
     result = filled(write_netcdf("in.nc", **FORMS[form]))
     axes = FORMS[form].get("axes", AXES)
     np.testing.assert_array_equal(np.moveaxis(result, axes.index("time"), 0).squeeze(), clean)
+
+
+@pytest.mark.parametrize(
+    ("stored", "declared"), [(1e20, np.float32(1e20)), (float(np.float32(-99.9)), -99.9)]
+)
+def test_a_marker_of_doubles_that_has_been_a_float(stored, declared):
+    found = report("info", write_netcdf("in.nc", marked(stored), dtype="f8", missing_value=declared))
+    assert found["gaps"] == GAPS.sum()
+
+
+@pytest.mark.parametrize("mode", ["BitGroom", "BitRound", "GranularBitRound"])
+def test_the_fill_is_not_labelled_as_quantized(mode):
+    with netCDF4.Dataset("in.nc", "w") as file:
+        for axis, size in zip(AXES, TRUTH.shape, strict=True):
+            file.createDimension(axis, size)
+        file.createVariable("v", "f4", AXES, significant_digits=6, quantize_mode=mode)[...] = np.ma.array(
+            TRUTH, mask=GAPS
+        )
+    filled("in.nc")
+    with netCDF4.Dataset("out.nc") as file:
+        assert file["v"].quantization() is None
 
 
 @pytest.mark.parametrize("options", [[], ["--compress"]])
