@@ -1,45 +1,69 @@
 /* Times. Only their differences matter, so an epoch is read only where files disagree on it. */
 #include "netcdf_common.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
 
-/* 1 for a unit that is not known. */
+/* 1 for a unit that is not known. Months and years are those of UDUNITS. */
 static double days_per_unit(const char *units)
 {
     static const struct {
         const char *start;
         double days;
-    } known[] = {{"nanos", 1e-9 / 86400},
+    } known[] = {{"n", 1e-9 / 86400},
                  {"micros", 1e-6 / 86400},
+                 {"us", 1e-6 / 86400},
                  {"millis", 1e-3 / 86400},
+                 {"ms", 1e-3 / 86400},
                  {"s", 1. / 86400},
                  {"min", 1. / 1440},
                  {"h", 1. / 24},
                  {"week", 7},
-                 {"month", 30.436875},
-                 {"y", 365.2425}};
+                 {"common_year", 365},
+                 {"month", 365.242198781 / 12},
+                 {"y", 365.242198781}};
+    units += strspn(units, " ");
     for (size_t j = 0; j < sizeof known / sizeof *known; j++)
         if (strncasecmp(units, known[j].start, strlen(known[j].start)) == 0)
             return known[j].days;
     return 1;
 }
 
-/* Days since 1970; NaN unless the text is a date, perhaps with a time, in UTC. */
+/* Minutes ahead of UTC, from such as "Z", "-6", "+5:30" or "0530"; NaN from anything else. */
+static double zone_of(const char *given)
+{
+    given += strspn(given, " ZUTCGM");
+    const char *digits = given + (*given == '+' || *given == '-');
+    char *end = NULL;
+    const double number = (double)strtol(digits, &end, 10);
+    const double minutes = *end == ':'        ? 60 * number + (double)strtol(end + 1, &end, 10)
+                           : end - digits > 2 ? number - 40 * floor(number / 100)
+                                              : 60 * number;
+    return end[strspn(end, " ")] ? NAN : *given == '-' ? -minutes : minutes;
+}
+
+/* Days since 1970; NaN unless the text is a Gregorian date, perhaps with a time and a zone. */
 static double date_of(const char *given)
 {
+    static const char *const forms[] = {"%Y%m%dT%H%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M",
+                                        "%Y-%m-%dT%H", "%Y-%m-%d %H",    "%Y-%m-%d"};
     struct tm date = {0};
-    char *rest = strptime(given, "%Y-%m-%d", &date);
-    if (rest && (*rest == 'T' || *rest == ' ') && strchr(rest, ':')) {
-        rest = strptime(rest + 1, "%H:%M", &date);
-        date.tm_sec = rest && *rest == ':' ? (int)fmin(fmax(strtod(rest + 1, &rest), 0), 60) : 0;
+    char *rest = NULL;
+    for (size_t j = 0; !rest && j < sizeof forms / sizeof *forms; j++) {
+        date = (struct tm){0};
+        rest = strptime(given, forms[j], &date);
+        if (rest && j > 0 && isdigit((unsigned char)*rest)) /* it stopped within a number */
+            return NAN;
     }
-    if (!rest || rest[strspn(rest, " ZUTC+0:")] || date.tm_year < 1583 - 1900)
+    if (!rest || date.tm_year < 1583 - 1900)
         return NAN;
-    return (double)timegm(&date) / 86400;
+    rest += *rest == ':';
+    const double second = isdigit((unsigned char)*rest) ? strtod(rest, &rest) : 0;
+    return second < 61 ? ((double)timegm(&date) + second - 60 * zone_of(rest)) / 86400 : NAN;
 }
 
 static double epoch_of(file_t file, const char *units, const char *calendar)
@@ -49,8 +73,8 @@ static double epoch_of(file_t file, const char *units, const char *calendar)
         !*calendar || strcasecmp(calendar, "standard") == 0 || strcasestr(calendar, "gregorian");
     const double epoch = since && gregorian ? date_of(since + 7) : NAN;
     if (isnan(epoch))
-        die("%s: the files' times have different units, and '%s' is not a Gregorian date in UTC", file.path,
-            units);
+        die("%s: the files' times have different units, and '%s' does not count from a Gregorian date%s",
+            file.path, units, gregorian ? " after 1582" : text(" (the calendar is %s)", calendar));
     return epoch;
 }
 

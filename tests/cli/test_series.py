@@ -11,13 +11,31 @@ def clean():
     return filled(write_netcdf("clean.nc", marked()))
 
 
-def test_files_join_in_time_order_whatever_their_epochs(clean):
+@pytest.mark.parametrize(
+    ("epoch", "per_day"),
+    [
+        ("hours since 2020-01-10 12:00:00", 24),
+        ("hr since 2020-1-10 12", 24),
+        ("ms since 2020-01-10T12:00:00.000Z", 86400e3),
+        ("hours since 2020-01-10 6:00:00 -6", 24),
+        ("minutes since 2020-01-10 17:30:00 +05:30", 1440),
+        ("seconds since 2020-01-10T17:30+0530", 86400),
+    ],
+)
+def test_files_join_in_time_order_whatever_their_epochs(clean, epoch, per_day):
     write_netcdf("a.nc", marked()[:10])
-    write_netcdf(
-        "b.nc", marked()[10:], times=np.arange(14) * 24 + 12, epoch="hours since 2020-01-10 12:00:00"
-    )
+    write_netcdf("b.nc", marked()[10:], times=(np.arange(14) + 0.5) * per_day, epoch=epoch)
     np.testing.assert_array_equal(filled("b.nc", "a.nc"), clean)
-    np.testing.assert_array_equal(read_netcdf("out.nc", "time"), np.arange(24))
+    np.testing.assert_allclose(read_netcdf("out.nc", "time"), np.arange(24), atol=1e-9)
+
+
+def test_dates_without_dashes():
+    paths = [write_netcdf(f"{day}.nc", marked()[day], AXES[1:]) for day in range(12)]
+    for day, path in enumerate(paths):
+        with netCDF4.Dataset(path, "a") as file:
+            file.time_coverage_start = f"197001{day + 1:02}T060027Z"
+    run("fill", *paths[::-1], "out.nc")
+    np.testing.assert_allclose(read_netcdf("out.nc", "time"), np.arange(12) + 0.25 + 27 / 86400)
 
 
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])
