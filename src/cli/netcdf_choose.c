@@ -47,8 +47,9 @@ bool is_geometry(const variable_t *variable)
     for (size_t j = 0; j < sizeof roles / sizeof *roles; j++)
         if (has_role(variable, roles[j]))
             return true;
-    return lists("degrees_north degrees_east", text_attribute(variable->file, variable->id, "units")) ||
-           lists("lat lon latitude longitude", variable->name) || strstr(variable->name, "_bnds");
+    const char *units = text_attribute(variable->file, variable->id, "units");
+    return is_latitude(units) || is_longitude(units) || lists("lat lon latitude longitude", variable->name) ||
+           strstr(variable->name, "_bnds");
 }
 
 /* Geometry, flags, or something that another variable names as its helper. */
@@ -73,7 +74,7 @@ static int timeliness(file_t file, int dimension)
         return 3;
     if (strcasestr(name, "time") || lists("t T date day month year snapshot", name))
         return 2;
-    if (*axis || strncmp(units, "degree", 6) == 0 ||
+    if (*axis || *text_of(file, name, "positive") || strncmp(units, "degree", 6) == 0 ||
         lists("x y z X Y Z lat lon latitude longitude depth level", name))
         return -1;
     return dimension == unlimited;

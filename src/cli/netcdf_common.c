@@ -141,6 +141,16 @@ bool lists(const char *list, const char *name)
     return false;
 }
 
+bool is_latitude(const char *units)
+{
+    return lists("degrees_north degree_north degrees_N degree_N degreesN degreeN", units);
+}
+
+bool is_longitude(const char *units)
+{
+    return lists("degrees_east degree_east degrees_E degree_E degreesE degreeE", units);
+}
+
 slicing_t slice(const variable_t *variable, const char *clock)
 {
     slicing_t slicing = {-1, 1, 1, 1};
@@ -166,7 +176,7 @@ void select_steps(const variable_t *variable, int axis, int64_t first, int64_t c
 double *coordinates_of(file_t file, const char *name, int64_t length)
 {
     const variable_t variable = variable_named(file, name);
-    if (variable.id < 0 || variable.rank != 1 || (int64_t)variable.shape[0] != length || length > 1 << 24)
+    if (variable.id < 0 || slice(&variable, "").inner != length || length > 1 << 24)
         return NULL;
     double *values = NEW(double, length);
     return nc_get_var_double(variable.file.id, variable.id, values) == NC_NOERR ? values : NULL;

@@ -64,11 +64,15 @@ const char *text_attribute(file_t file, int variable, const char *name);
 /* The same for the variable that `variable_named` finds. */
 const char *text_of(file_t file, const char *variable, const char *name);
 
-/* The values of a dimension's coordinate variable, or NULL. */
+/* The values of a coordinate variable, or NULL unless it has that many. */
 double *coordinates_of(file_t file, const char *name, int64_t length);
 
 /* Whether a list of names, separated by blanks, has this one. */
 bool lists(const char *list, const char *name);
+
+/* By their units. */
+bool is_latitude(const char *units);
+bool is_longitude(const char *units);
 
 slicing_t slice(const variable_t *variable, const char *clock);
 

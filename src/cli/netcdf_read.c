@@ -8,11 +8,9 @@
 
 static bool wraps_round(file_t file, const char *name, int64_t length)
 {
-    const char *units = text_of(file, name, "units");
-    const double *east =
-        lists("degrees_east degree_east degrees_E degree_E", units) || lists("lon longitude", name)
-            ? coordinates_of(file, name, length)
-            : NULL;
+    const double *east = is_longitude(text_of(file, name, "units")) || lists("lon longitude", name)
+                             ? coordinates_of(file, name, length)
+                             : NULL;
     const double step = east ? fabs(east[length - 1] - east[0]) / (double)(length - 1) : 0;
     return fabs(step * (double)length - 360) < step / 10;
 }
@@ -43,14 +41,42 @@ static void describe_field(const variable_t *variable, int time_axis, field_t *f
     }
 }
 
-/* An axis that either file has no coordinates for passes. */
+/* To within rounding, and a quarter of a cell. A coordinate that either file lacks passes. */
 static bool same_coordinates(file_t file, file_t model, const char *name, int64_t length)
 {
-    const double *ours = coordinates_of(file, name, length), *theirs = coordinates_of(model, name, length);
-    for (int64_t j = 0; ours && theirs && j < length; j++)
-        if (fabs(ours[j] - theirs[j]) > 1e-5 * (fabs(theirs[0]) + fabs(theirs[length - 1])))
-            return false;
-    return true;
+    double *ours = coordinates_of(file, name, length), *theirs = coordinates_of(model, name, length);
+    bool same = true;
+    for (int64_t j = 0; same && ours && theirs && j < length; j++) {
+        const double cell = length > 1 ? fabs(theirs[j] - theirs[j > 0 ? j - 1 : 1]) : INFINITY;
+        const double slack = fmin(1e-5 * (fabs(theirs[0]) + fabs(theirs[length - 1])), cell / 4);
+        same = !(fabs(ours[j] - theirs[j]) > slack + 2e-7 * fabs(theirs[j]));
+    }
+    if (ours)
+        release(ours);
+    if (theirs)
+        release(theirs);
+    return same;
+}
+
+/* Swaths and stations are placed by latitudes and longitudes that are not axes. */
+static void check_same_places(file_t file, const variable_t *model, const char *clock)
+{
+    int count = 0;
+    variable_t *all = variables_of(group_at(model->file, "/"), &count);
+    for (const variable_t *place = all; place < all + count; place++) {
+        const char *units = text_attribute(place->file, place->id, "units");
+        int shared = 0;
+        for (int axis = 0; axis < model->rank; axis++)
+            for (int j = 0; j < place->rank; j++)
+                shared += place->dimensions[j] == model->dimensions[axis];
+        const slicing_t slicing = slice(place, clock);
+        if ((is_latitude(units) || is_longitude(units)) && shared > 0 && shared == place->rank &&
+            slicing.axis < 0 && !same_variable(place, model) &&
+            !same_coordinates(file, group_at(model->file, "/"), variable_path(place), slicing.inner))
+            die("%s is not on the same grid as %s: '%s' differs", file.path, model->file.path,
+                variable_path(place));
+    }
+    release(all);
 }
 
 void check_same_axes(const char *path, const char *model_path, const field_t *field)
@@ -100,6 +126,8 @@ static void survey_part(dataset_t *data, file_t first, part_t *part)
         if (variable.id < 0 || !is_numeric(variable.type))
             die("%s has no array of numbers called '%s'", file.path, data->fields[v].name);
         check_same_grid(&variable, &model, series->clock);
+        if (v == 0 && part != series->parts)
+            check_same_places(file, &model, series->clock);
         const char *units = text_attribute(variable.file, variable.id, "units");
         if (strcmp(units, data->fields[v].units) != 0)
             die("%s: %s is in '%s', but in %s it is in '%s'", file.path, model.name, units, first.path,

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { WIDTH = 1440, HEIGHT = 860, SHOWN_MODES = 3, MOST_ROWS = 200 };
 
@@ -37,7 +38,9 @@ static bool rows_rise(const dataset_t *data)
     const file_t file = open_netcdf(data->request.paths[0]), group = variable_named(file, field->name).file;
     const double *rows =
         coordinates_of(group, field->axes[field->dimensions - 2], field->shape[field->dimensions - 2]);
-    const bool down = lists("depth lev level", field->axes[field->dimensions - 2]);
+    const char *positive = text_of(group, field->axes[field->dimensions - 2], "positive");
+    const bool down = *positive ? strcasecmp(positive, "down") == 0
+                                : lists("depth lev level", field->axes[field->dimensions - 2]);
     check(file, nc_close(file.id));
     return rows && (rows[1] > rows[0]) != down;
 }

@@ -109,3 +109,8 @@ def test_groups_are_copied(parts):
 def test_granules_are_dated_by_the_root():
     run("basis", *[write_granule(day) for day in range(24)][::-1], "modes.nc", "--var", "sst")
     np.testing.assert_array_equal(read_netcdf("modes.nc", "time"), np.arange(24))
+
+
+def test_swaths_of_different_places_are_refused():
+    paths = write_granule(0), write_granule(1, NORTH + 1)
+    assert "'navigation_data/latitude' differs" in refusal("info", *paths, "--var", "sst")

@@ -129,6 +129,12 @@ def test_methods(options):
     assert_fills(filled(write_netcdf("in.nc", marked()), *options))
 
 
+def test_a_vertical_axis_is_not_taken_for_time():
+    with netCDF4.Dataset(write_netcdf("in.nc", marked(), ("sigma", "lat", "lon")), "a") as file:
+        add_variable(file, "sigma", np.arange(24), ("sigma",), positive="down")
+    assert report("info", "in.nc")["variables"][0]["shape"] == [24, 10, 12]
+
+
 def test_bounds_spare_the_observations():
     result = filled(write_netcdf("in.nc", marked()), "--min", 19.5, "--max", 21)
     assert (result[GAPS].min(), result[GAPS].max()) == (19.5, 21)

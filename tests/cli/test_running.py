@@ -11,7 +11,18 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import pytest
-from cli_support import TRUTH, command_line, filled, marked, read_netcdf, refusal, run, waves, write_netcdf
+from cli_support import (
+    TRUTH,
+    add_variable,
+    command_line,
+    filled,
+    marked,
+    read_netcdf,
+    refusal,
+    run,
+    waves,
+    write_netcdf,
+)
 from PIL import Image
 
 
@@ -162,3 +173,13 @@ def test_every_panel_of_the_plot_is_drawn(arguments):
     top, bottom = coloured[: len(coloured) // 2], coloured[len(coloured) * 5 // 8 :]
     assert all(panel.mean() > 0.05 for panel in np.array_split(top, 3, axis=1))
     assert all(panel.any() for panel in np.array_split(bottom, 4, axis=1))
+
+
+def test_a_section_is_drawn_the_way_that_its_axis_points():
+    sheets = []
+    for axis, attributes in ("depth", {}), ("sigma", {"positive": "down"}), ("sigma", {"positive": "up"}):
+        with netCDF4.Dataset(write_netcdf("in.nc", marked(), ("time", axis, "lon")), "a") as file:
+            add_variable(file, axis, np.arange(10), (axis,), **attributes)
+        run("basis", "in.nc", "b.gkl", "--plot", "sheet.png")
+        sheets.append(Image.open("sheet.png").tobytes())
+    assert sheets[0] == sheets[1] != sheets[2]

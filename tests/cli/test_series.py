@@ -3,7 +3,7 @@
 import netCDF4
 import numpy as np
 import pytest
-from cli_support import AXES, add_variable, filled, marked, read_netcdf, refusal, run, write_netcdf
+from cli_support import AXES, add_variable, filled, marked, read_netcdf, refusal, report, run, write_netcdf
 
 
 @pytest.fixture
@@ -78,6 +78,21 @@ def test_files_that_do_not_belong_together():
     write_netcdf("kelvin.nc", marked() + 273.15, units="K")
     assert "not on the same grid" in refusal("fill", "a.nc", "small.nc", "out.nc")
     assert "is in 'K'" in refusal("fill", "a.nc", "kelvin.nc", "out.nc")
+
+
+def test_a_projected_grid_that_is_one_cell_off():
+    for path, shift in ("a.nc", 0), ("rounded.nc", 0.3), ("off.nc", 30):
+        with netCDF4.Dataset(write_netcdf(path, marked(), ("time", "y", "x")), "a") as file:
+            add_variable(file, "y", 5e6 + shift + 30 * np.arange(10), ("y",), "f8")
+    assert report("info", "a.nc", "rounded.nc")["snapshots"] == 48
+    assert "not on the same grid" in refusal("info", "a.nc", "off.nc")
+
+
+def test_stations_in_another_order():
+    for path, step in ("a.nc", 1), ("b.nc", -1):
+        with netCDF4.Dataset(write_netcdf(path, marked()[:, 0], ("time", "station")), "a") as file:
+            add_variable(file, "north", np.arange(12)[::step], ("station",), units="degree_N")
+    assert "'north' differs" in refusal("info", "a.nc", "b.nc")
 
 
 def test_a_forgotten_output_does_not_cost_the_last_input():
