@@ -72,7 +72,13 @@ file_t open_netcdf(const char *path)
 {
     file_t file = {0, path};
     char resolved[PATH_MAX]; /* netCDF-C would fetch a path that reads as a URL */
-    check(file, realpath(path, resolved) ? nc_open(resolved, NC_NOWRITE, &file.id) : errno);
+    check(file, realpath(path, resolved) ? NC_NOERR : errno);
+    const int status = nc_open(resolved, NC_NOWRITE, &file.id);
+    if (status != NC_NOERR)
+        refuse_foreign(path);
+    if (status == EINVAL)
+        die("%s: the header is damaged", path);
+    check(file, status);
     check_whole(file);
     return file;
 }

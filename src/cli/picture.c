@@ -234,8 +234,10 @@ picture_t load_picture(const char *path, bool whole)
         die("cannot read %s: %s", path, strerror(errno));
     const int first = getc(file), kind = getc(file);
     const bool netpbm = first == 'P' && kind > 0 && strchr("2356", kind), png = first == 0x89 && kind == 'P';
-    if (!netpbm && !png && !(first == 0xff && kind == 0xd8))
+    if (!netpbm && !png && !(first == 0xff && kind == 0xd8)) {
+        refuse_foreign(path);
         die("%s is not a PGM, PPM, PNG or JPEG image", path);
+    }
     if (!netpbm && fseek(file, 0, SEEK_SET) != 0)
         die("cannot read %s: %s", path, strerror(errno));
     const picture_t picture = netpbm ? load_netpbm(path, file, kind, whole)

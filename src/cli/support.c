@@ -110,6 +110,30 @@ bool is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+void refuse_foreign(const char *path)
+{
+    static const struct {
+        const char *start, *kind;
+    } known[] = {{"\037\213", "compressed with gzip; unpack it first"},
+                 {"BZh", "compressed with bzip2; unpack it first"},
+                 {"\3757zXZ", "compressed with xz; unpack it first"},
+                 {"PK\003\004", "a zip archive or a workbook; unpack it, or save it as CSV"},
+                 {"<!DOCTYPE html", "a web page, as a failed download leaves"},
+                 {"<html", "a web page, as a failed download leaves"},
+                 {"GRIB", "GRIB; convert it to NetCDF"},
+                 {"\211GKL", "a saved basis or gallery, not data"}};
+    char start[16] = {0};
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return;
+    if (fread(start, 1, sizeof start - 1, file) == 0 && feof(file))
+        die("%s is empty", path);
+    (void)fclose(file);
+    for (size_t j = 0; j < sizeof known / sizeof *known; j++)
+        if (strncasecmp(start, known[j].start, strlen(known[j].start)) == 0)
+            die("%s is %s", path, known[j].kind);
+}
+
 double seconds(void)
 {
     struct timespec now;

@@ -27,6 +27,10 @@ const char *size_text(double bytes);
 
 bool has_extension(const char *path, const char *extension);
 bool is_folder(const char *path);
+
+/* For a reader that has failed: dies if the file is plainly of a kind that holds no readable data. */
+void refuse_foreign(const char *path);
+
 double seconds(void);
 double basis_value(const gkl_basis_t *basis, gkl_basis_key_t key);
 

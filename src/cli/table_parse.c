@@ -190,9 +190,11 @@ table_t *parse_table(const char *path)
     *table = (table_t){path, bytes, (int64_t)fread(bytes, 1, (size_t)info.st_size, file)};
     if (ferror(file) || fclose(file) != 0)
         die("cannot read %s: %s", path, strerror(errno));
-    if ((int64_t)strlen(bytes) < table->size)
+    if ((int64_t)strlen(bytes) < table->size) {
+        refuse_foreign(path);
         die("%s is not plain text: byte %zu is zero. If it is UTF-16 or a workbook, save it as CSV in UTF-8",
             path, strlen(bytes) + 1);
+    }
 
     int64_t sample = 0; /* enough lines to tell the delimiter by */
     for (int line = 0; (line < 24 || sample < 1 << 12) && sample < table->size; line++)

@@ -1,6 +1,7 @@
 """Options, the terminal, memory, and what a failure leaves behind."""
 
 import contextlib
+import gzip
 import os
 import pty
 import resource
@@ -70,6 +71,23 @@ def test_misuse(arguments, cause):
 def test_outputs_are_checked_before_the_data_is_read(arguments, cause):
     Path("bad.nc").write_text("not NetCDF")
     assert cause in refusal(*arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "cause"),
+    [
+        ("a.nc", b"", "is empty"),
+        ("a.nc", b"PK\3\4" + bytes(600), "zip archive"),
+        ("a.nc", b"<!doctype html><title>Log in</title>", "web page"),
+        ("a.nc.gz", gzip.compress(b"CDF\1", mtime=0), "gzip"),
+        ("a.png", b"<html>", "web page"),
+        ("a.xlsx", b"PK\3\4" + bytes(600), "workbook"),
+    ],
+    ids=range(6),
+)
+def test_a_file_of_another_kind_is_named(path, content, cause):
+    Path(path).write_bytes(content)
+    assert cause in refusal("info", path)
 
 
 def test_inputs_are_never_overwritten():
