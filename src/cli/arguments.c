@@ -66,7 +66,7 @@ static const char *const own_names[OWN] = {"var",    "mask",     "basis", "save-
                                            "remove", "min",      "max",   "memory",     "count",  "log",
                                            "json",   "compress", "add",   "help",       "version"};
 
-_Noreturn static void misuse(const char *problem)
+void misuse(const char *problem)
 {
     if (problem)
         remark("%s", problem);

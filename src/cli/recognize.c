@@ -80,8 +80,8 @@ void run_enroll(const arguments_t *a)
     const bool amends = a->add || a->remove;
     if (a->path_count != (a->remove && !a->add ? 1 : 2) || (amends && a->basis) ||
         ((amends || a->basis) && was_given(a, GKL_OPTION_MODES)))
-        die("usage: gappykl enroll FOLDER GALLERY [--modes N | --basis FILE | --add], or gappykl enroll "
-            "GALLERY --remove NAME");
+        misuse("usage: gappykl enroll FOLDER GALLERY [--modes N | --basis FILE | --add], or gappykl enroll "
+               "GALLERY --remove NAME");
     const char *staged = stage_output(out);
     gkl_gallery_t *gallery = NULL;
     gkl_basis_t *own = a->basis ? load_basis(a->basis) : NULL;

@@ -43,7 +43,7 @@ static const char *place_of(const gkl_basis_t *basis, int64_t pixel)
 void run_sensors(const arguments_t *a)
 {
     if (a->count == 0)
-        die("say how many sensors with --count N");
+        misuse("say how many sensors with --count N");
     gkl_basis_t *basis = load_basis(a->paths[0]);
     const int64_t pixels = (int64_t)basis_value(basis, GKL_BASIS_PIXELS);
     int64_t *positions = NEW(int64_t, least(a->count, pixels));

@@ -50,6 +50,8 @@ def test_help_and_version():
         ("fill in.nc o.nc --memory lots", "500M"),
         ("fill in.nc o.nc --min 2 --max 1", "--min"),
         ("info in.nc --plot p.png", "does not apply"),
+        ("sensors b.gkl", "--count N"),
+        ("enroll g.gkl", "usage"),
     ],
 )
 def test_misuse(arguments, cause):
