@@ -80,13 +80,28 @@ static int timeliness(file_t file, int dimension)
     return dimension == unlimited;
 }
 
+/* Whether a map of latitudes runs along the dimension, as on a swath. */
+static bool spans_a_map(file_t file, int dimension)
+{
+    int count = 0;
+    variable_t *all = variables_of(group_at(file, "/"), &count);
+    bool found = false;
+    for (const variable_t *map = all; map < all + count; map++)
+        found = found ||
+                (map->rank == 2 && (map->dimensions[0] == dimension || map->dimensions[1] == dimension) &&
+                 is_latitude(text_attribute(map->file, map->id, "units")));
+    release(all);
+    return found;
+}
+
 const char *find_clock(const variable_t *variable, bool in_series)
 {
     int best = -1, best_score = in_series ? 1 : -1;
     for (int axis = 0; axis < variable->rank; axis++) {
         const int likelihood = timeliness(variable->file, variable->dimensions[axis]);
         const int score = 2 * likelihood + (likelihood > 1 && variable->shape[axis] > 1) * 3;
-        if (score > best_score && (likelihood > 0 || axis == 0 || variable->rank > 2)) {
+        if (score > best_score && (likelihood > 0 || axis == 0 || variable->rank > 2) &&
+            (likelihood > 0 || !spans_a_map(variable->file, variable->dimensions[axis]))) {
             best = axis;
             best_score = score;
         }

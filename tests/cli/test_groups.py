@@ -114,3 +114,8 @@ def test_granules_are_dated_by_the_root():
 def test_swaths_of_different_places_are_refused():
     paths = write_granule(0), write_granule(1, NORTH + 1)
     assert "'navigation_data/latitude' differs" in refusal("info", *paths, "--var", "sst")
+
+
+def test_the_lines_of_a_swath_are_not_snapshots():
+    found = report("info", write_granule(0), "--var", "sst")
+    assert (found["snapshots"], found["variables"][0]["shape"]) == (1, [10, 12])
