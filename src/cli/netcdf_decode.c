@@ -85,8 +85,8 @@ static void read_markers(const variable_t *variable, decoding_t *d)
     }
 }
 
-/* CF gives a packed variable's range in packed values, but some producers give it as real numbers, unpacked.
- * Those are told by lying within reach of the packing. */
+/* CF gives a packed variable's range in packed values. Some producers give it unpacked, which shows where it
+ * is not whole numbers. */
 static void read_range(const variable_t *variable, decoding_t *d)
 {
     nc_type given = NC_NAT;
@@ -97,8 +97,7 @@ static void read_range(const variable_t *variable, decoding_t *d)
     }
     const bool is_whole = d->type != NC_FLOAT && d->type != NC_DOUBLE;
     const double low = (range[0] - d->offset) / d->scale, high = (range[1] - d->offset) / d->scale;
-    if (is_whole && d->packed && (given == NC_FLOAT || given == NC_DOUBLE) &&
-        fmax(fabs(low), fabs(high)) < 2 * (types[d->type].highest - types[d->type].lowest)) {
+    if (is_whole && d->packed && (fabs(fmod(range[0], 1)) > 0 || fabs(fmod(range[1], 1)) > 0)) {
         range[0] = round(d->scale > 0 ? low : high);
         range[1] = round(d->scale > 0 ? high : low);
     } else {

@@ -246,8 +246,6 @@ bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors)
     const file_t to = w->file;
     define_groups(data, from, to);
     w->file = group_at(to, series->group);
-    if (w->file.id != to.id)
-        die("%s: %s is inside a group, where it cannot be filled", from.path, data->fields->name);
 
     const file_t last = open_netcdf(series->parts[series->part_count - 1].path);
     put_text(to, NC_GLOBAL, "time_coverage_end", text_attribute(last, NC_GLOBAL, "time_coverage_end"));
@@ -328,5 +326,5 @@ void write_netcdf(dataset_t *data, const block_t *block)
         release(out);
     }
     if (block->first + block->count == data->snapshots)
-        check(w->file, nc_close(w->file.id));
+        check(w->file, nc_close(group_at(w->file, "/").id));
 }

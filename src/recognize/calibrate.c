@@ -78,6 +78,7 @@ gkl_status_t gk_calibrate(gk_work_t *work, const gkl_gallery_t *gallery, gk_roll
     GK_TRY(find_within(work, roll));
     for (int64_t j = 0; j < roll->count; j++) {
         roll->residual += roll->traits[j].residual / (double)roll->count;
+        roll->detail += roll->traits[j].detail / (double)roll->count;
         roll->contrast += roll->traits[j].contrast / (double)roll->count;
     }
     for (int distance = 0; distance < GK_DISTANCES && roll->count > 0; distance++)

@@ -3,7 +3,7 @@
 
 #include "fit/normal.h"
 
-enum { GK_DISTANCES = GKL_DISTANCE_MAHALANOBIS + 1 };
+enum { GK_DISTANCES = GKL_DISTANCE_MAHALANOBIS + 1, GK_PAIRS = 640 };
 
 /* What a gallery derives from its basis. Values are weighted, and in units of `unit`. */
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     double signature_size; /* its root mean square */
     double noise;
     double *ridge;
+    int64_t pairs[GK_PAIRS][2]; /* of nearby pixels */
+    gk_matrix_t slopes;         /* across each pair: a row for each mode, and one for the mean */
 } gk_probing_t;
 
 /* What is known of a snapshot besides its coefficients. All are per observed pixel. */
@@ -24,6 +26,7 @@ typedef struct {
     double contrast; /* the same, about a constant */
     double lacking;  /* the share of the signature that it lacks */
     double share;    /* p */
+    double detail;   /* see gk_detail() */
 } gk_traits_t;
 
 /* The enrolled snapshots and what is calibrated on them. A change builds a new roll, so a failure leaves the
@@ -39,7 +42,7 @@ typedef struct {
     const char **names; /* for each distinct label */
     double *within;     /* packed covariance of the coefficients within a label */
     double known[GK_DISTANCES];
-    double residual, contrast; /* typical */
+    double residual, contrast, detail; /* typical */
 } gk_roll_t;
 
 struct gkl_gallery {
@@ -51,11 +54,20 @@ struct gkl_gallery {
 
 gkl_status_t gk_probing(gk_work_t *work, const gkl_basis_t *basis, gk_probing_t *probing);
 
+gkl_status_t gk_choose_pairs(const gkl_basis_t *basis, gk_probing_t *probing);
+
+/* The share of its fit's slopes that a snapshot has itself, from -1 to 1, and a bound on that share's
+ * standard error. */
+double gk_detail(const gk_work_t *work, const gk_probing_t *probing, const gk_view_t *view, int64_t snapshot,
+                 gk_matrix_t coefficients, double *doubt);
+
 /* One snapshot, fitted. `matrix` is its packed M. */
 typedef struct {
     int64_t snapshot;
     const double *coefficients, *matrix;
     gk_traits_t traits;
+    double doubt; /* of its detail */
+
     bool same_mask; /* as the previous probe of the run */
 } gk_probe_t;
 

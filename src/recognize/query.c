@@ -18,9 +18,9 @@ typedef struct {
     double *by_label;
 } state_t;
 
-/* The residual alone lets smooth things through, as the modes can make them. So three excesses over what is
- * usual add up: of the residual, of the coefficients, and of the mean's own fine pattern that is missing. A
- * probe that a constant explains as well as the modes do is blank, or noise. */
+/* The residual alone lets smooth things through, as the modes can make them. So four excesses over what is
+ * usual add up: of the residual, of the coefficients, of the mean's own fine pattern that is missing, and of
+ * the fit's slopes that are. A probe that a constant explains as well as the modes do is blank, or noise. */
 static bool is_outside(const gkl_gallery_t *gallery, const gk_probe_t *probe)
 {
     const gk_probing_t *p = &gallery->probing;
@@ -35,7 +35,11 @@ static bool is_outside(const gkl_gallery_t *gallery, const gk_probe_t *probe)
         fmax(sqrt(size) - 1 - 0.7 / sqrt(modes), 0) / (0.3 + 1.5 / sqrt(modes)) +
         fmax(probe->traits.lacking, 0) * fmin(2 * p->signature_size / usual, 1);
     const bool patterned = gallery->roll.contrast > 1.5 * usual;
-    return excess > 1.25 || (patterned && probe->traits.contrast <= 1.05 * probe->traits.residual);
+    /* Enrolled snapshots that shaped the modes have more detail than a new one will. */
+    const double detail = patterned ? fmin(gallery->roll.detail, 1 - usual / gallery->roll.contrast) : 0;
+    const double painted =
+        detail > 0 ? fmax(0.9 - (probe->traits.detail + 1.5 * probe->doubt) / detail, 0) / 0.35 : 0;
+    return excess + painted > 1.3 || (patterned && probe->traits.contrast <= 1.05 * probe->traits.residual);
 }
 
 static gkl_status_t answer(gk_work_t *local, void *context, const gk_probe_t *probe, void **kept)

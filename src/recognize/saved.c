@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRAIT_WORDS = 4 };
+enum { TRAIT_WORDS = 5 };
 _Static_assert(sizeof(gk_traits_t) == TRAIT_WORDS * sizeof(double), "a change needs a new format version");
 
 static gkl_status_t fields(gk_archive_t *archive, void *object)
@@ -24,8 +24,8 @@ static gkl_status_t fields(gk_archive_t *archive, void *object)
         const gk_traits_t *traits = roll->traits + j;
         double *coefficients = gk_row(roll->coefficients, j);
         gk_transfer(archive, coefficients, modes);
-        archive->damaged |=
-            !isfinite(gk_dot(coefficients, coefficients, modes) + traits->residual + traits->contrast);
+        archive->damaged |= !isfinite(gk_dot(coefficients, coefficients, modes) + traits->residual +
+                                      traits->contrast + traits->detail);
     }
     if (archive->reading && !archive->damaged)
         gk_roll_index(roll);

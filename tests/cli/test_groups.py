@@ -119,3 +119,52 @@ def test_swaths_of_different_places_are_refused():
 def test_the_lines_of_a_swath_are_not_snapshots():
     found = report("info", write_granule(0), "--var", "sst")
     assert (found["snapshots"], found["variables"][0]["shape"]) == (1, [10, 12])
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+@pytest.mark.parametrize(("dimensions", "times"), LAYOUTS)
+def test_a_variable_is_filled_in_its_group(dimensions, times, parts):
+    clean = filled(write_netcdf("clean.nc", marked(), times=DAYS))
+    errors = read_netcdf("out.nc", "v_error")
+    runs = np.array_split(np.arange(24), parts)
+    run(
+        "fill", *[write_grouped(f"{steps[0]}.nc", steps, dimensions, times) for steps in runs][::-1], "out.nc"
+    )
+    for name, expected in (
+        ("data/inner/v", clean),
+        ("data/inner/v_error", errors),
+        ("data/side/spread", TRUTH),
+        (f"{times}/time".lstrip("/"), DAYS),
+    ):
+        np.testing.assert_array_equal(read_netcdf("out.nc", name), expected)
+
+
+def test_granules_are_filled():
+    clean = filled(write_netcdf("clean.nc", marked()))
+    paths = [write_granule(day) for day in range(24)]
+    run(
+        "fill",
+        *paths[::-1],
+        "out.nc",
+        "--var",
+        "sst",
+        "--save-basis",
+        "b.gkl",
+        "--compress",
+        "--plot",
+        "p.png",
+    )
+    for name, expected in (
+        ("geophysical_data/sst", clean),
+        ("navigation_data/latitude", NORTH),
+        ("time", range(24)),
+    ):
+        np.testing.assert_array_equal(read_netcdf("out.nc", name), expected)
+    run("fill", *paths[:2], "two.nc", "--basis", "b.gkl")
+    assert np.abs(read_netcdf("two.nc", "geophysical_data/sst") - TRUTH[:2]).mean() < 0.1
+
+
+def test_one_granule_with_a_saved_basis():
+    run("basis", *[write_granule(day) for day in range(24)], "b.gkl", "--var", "sst")
+    run("fill", "5.nc", "out.nc", "--basis", "b.gkl")
+    assert np.abs(read_netcdf("out.nc", "geophysical_data/sst") - TRUTH[5]).mean() < 0.1

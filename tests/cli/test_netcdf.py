@@ -35,7 +35,7 @@ FORMS = {
     "packed": dict(stored=np.where(GAPS, -32768, COUNTS), dtype="i2", fill=-32768, **PACKING),
     "text_range": dict(stored=marked(99), valid_range="0, 40"),
     "unpacked_range": dict(
-        stored=np.where(GAPS, 9999, COUNTS), dtype="i2", valid_range=np.float32([0, 40]), **PACKING
+        stored=np.where(GAPS, 9999, COUNTS), dtype="i2", valid_range=np.float32([0, 40.5]), **PACKING
     ),
     "packed_range_as_floats": dict(
         stored=np.where(GAPS, 9999, COUNTS), dtype="i2", valid_range=np.float32([0, 5000]), **PACKING
