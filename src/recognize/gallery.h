@@ -3,7 +3,7 @@
 
 #include "fit/normal.h"
 
-enum { GK_DISTANCES = GKL_DISTANCE_MAHALANOBIS + 1, GK_PAIRS = 640 };
+enum { GK_DISTANCES = GKL_DISTANCE_MAHALANOBIS + 1, GK_BENDS = 640 };
 
 /* What a gallery derives from its basis. Values are weighted, and in units of `unit`. */
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
     double signature_size; /* its root mean square */
     double noise;
     double *ridge;
-    int64_t pairs[GK_PAIRS][2]; /* of nearby pixels */
-    gk_matrix_t slopes;         /* across each pair: a row for each mode, and one for the mean */
+    int64_t centres[GK_BENDS], steps[GK_BENDS]; /* of the second differences that are sampled */
+    gk_matrix_t bends; /* those differences: a row for each mode, and one for the mean */
 } gk_probing_t;
 
 /* What is known of a snapshot besides its coefficients. All are per observed pixel. */
@@ -54,11 +54,11 @@ struct gkl_gallery {
 
 gkl_status_t gk_probing(gk_work_t *work, const gkl_basis_t *basis, gk_probing_t *probing);
 
-gkl_status_t gk_choose_pairs(const gkl_basis_t *basis, gk_probing_t *probing);
+gkl_status_t gk_choose_bends(const gkl_basis_t *basis, gk_probing_t *probing);
 
-/* The share of its fit's slopes that a snapshot has itself, from -1 to 1, and a bound on that share's
+/* The share of its fit's bends that a snapshot has itself, from -1 to 1, and a bound on that share's
  * standard error. */
-double gk_detail(const gk_work_t *work, const gk_probing_t *probing, const gk_view_t *view, int64_t snapshot,
+double gk_detail(const gk_work_t *work, const gk_probing_t *probing, gk_view_t view, int64_t snapshot,
                  gk_matrix_t coefficients, double *doubt);
 
 /* One snapshot, fitted. `matrix` is its packed M. */

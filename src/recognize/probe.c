@@ -76,7 +76,7 @@ gkl_status_t gk_probing(gk_work_t *work, const gkl_basis_t *basis, gk_probing_t 
     GK_TRY(gk_gram(work, pixels, rows, NULL, false, square));
     gk_pack(square, whole);
     p->design = (gk_design_t){pixels, basis->sea_count, basis->sea, rows, ones, whole, NULL};
-    GK_TRY(gk_choose_pairs(basis, p));
+    GK_TRY(gk_choose_bends(basis, p));
     return find_signature(work, modes, p);
 }
 
@@ -137,8 +137,8 @@ static gkl_status_t probe_some(gk_work_t *local, const run_t *run, int64_t first
         }
         local->kernels->dots(modes, square.values, square.stride, products, 0, a.values);
         probe.traits = traits_of(p, probe.matrix, products, a.values, observed);
-        probe.traits.detail = gk_detail(local, p, &run->view, first + j,
-                                        (gk_matrix_t){a.values, modes, a.stride}, &probe.doubt);
+        probe.traits.detail =
+            gk_detail(local, p, run->view, first + j, (gk_matrix_t){a.values, modes, a.stride}, &probe.doubt);
         if (!isfinite(products[n] + gk_dot(a.values, a.values, modes) + probe.traits.lacking +
                       probe.traits.detail))
             return GK_FAIL(GKL_ERROR_NUMERIC, "snapshot %" PRId64 " is too large to compare with the basis",

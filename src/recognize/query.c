@@ -20,7 +20,7 @@ typedef struct {
 
 /* The residual alone lets smooth things through, as the modes can make them. So four excesses over what is
  * usual add up: of the residual, of the coefficients, of the mean's own fine pattern that is missing, and of
- * the fit's slopes that are. A probe that a constant explains as well as the modes do is blank, or noise. */
+ * the fit's bends that are. A probe that a constant explains as well as the modes do is blank, or noise. */
 static bool is_outside(const gkl_gallery_t *gallery, const gk_probe_t *probe)
 {
     const gk_probing_t *p = &gallery->probing;

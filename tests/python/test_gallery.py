@@ -95,4 +95,20 @@ def test_strangers_and_other_things_are_turned_away(faces):
     others = [np.full((112, 92), grey) for grey in (0, 128, 255)]
     others += [120 + 50 * smooth_field((112, 92), width) for width in (0, 3, 10, 25)]
     others += [np.tile(np.linspace(0, 255, 92), (112, 1))]
+    others += [200 - slope * np.hypot(*np.mgrid[-56:56, -46:46]) for slope in (1, 2.5)]
+    assert np.mean(matches.verdicts == Verdict.OUTSIDE) < 0.01
     assert list(gallery.query(others).verdicts) == [Verdict.OUTSIDE] * len(others)
+
+
+def test_photographs_of_other_things_are_outside(faces):
+    gallery, rng = (
+        enrolled(faces[:, :5].reshape(200, -1), np.repeat(np.arange(40), 5), 50),
+        np.random.default_rng(0),
+    )
+    crops = [
+        photograph[y::step, x::step][:112, :92].mean(axis=2).ravel()
+        for photograph in pytest.importorskip("sklearn.datasets").load_sample_images().images
+        for step in (1, 2, 3)
+        for y, x in rng.integers(0, [427 - 112 * step, 640 - 92 * step], (30, 2))
+    ]
+    assert np.mean(gallery.query(crops).verdicts == Verdict.OUTSIDE) >= 0.99
