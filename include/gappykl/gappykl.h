@@ -86,7 +86,8 @@ typedef enum gkl_option {
     GKL_OPTION_REFINE = 11,    /* learn: use neighbours on the grid and in time; default 1 */
     GKL_OPTION_POLISH = 12,    /* learn: 0 gives the same fill sooner, but a basis unfit for new snapshots */
     GKL_OPTION_DISTANCE = 13,  /* gallery: a gkl_distance_t */
-    GKL_OPTION_PLACEMENT = 14  /* sensors: a gkl_placement_t */
+    GKL_OPTION_PLACEMENT = 14, /* sensors: a gkl_placement_t */
+    GKL_OPTION_MOST_MODES = 15 /* learn: a limit on the modes that it chooses; 0 is 127 */
 } gkl_option_t;
 
 /* How a masked snapshot's coefficients are found. */
@@ -350,7 +351,7 @@ typedef enum gkl_snapshot_status {
 
 /* Numbers that describe one snapshot's fit. T and p leave land out. */
 typedef enum gkl_diagnostic {
-    GKL_DIAGNOSTIC_OBSERVED = 0,       /* pT */
+    GKL_DIAGNOSTIC_OBSERVED = 0,       /* pT, less the wild observations that a learnt basis sets aside */
     GKL_DIAGNOSTIC_MIN_EIGENVALUE = 1, /* of M, equation 11 */
     GKL_DIAGNOSTIC_MAX_EIGENVALUE = 2,
     GKL_DIAGNOSTIC_CONDITION = 3,     /* their ratio; infinite if M is singular */
@@ -408,8 +409,8 @@ typedef enum gkl_job {
 } gkl_job_t;
 
 /* Estimates, from above, the most bytes that the library holds during a job on borrowed data, its results
- * included. Where the options leave the number of modes to be learnt, it assumes 31; the learner may take up
- * to 127, so set GKL_OPTION_MODES for a sure bound. */
+ * included. Where the options leave the number of modes to be learnt, it assumes GKL_OPTION_MOST_MODES if
+ * that is set, which makes the bound sure, and otherwise 31. */
 GKL_API gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels,
                                      const gkl_options_t *options, int64_t *bytes);
 

@@ -66,6 +66,7 @@ struct gkl_basis {
     /* What only the default learner sets. */
     double unit;     /* a pixel's typical deviation */
     double *spread;  /* deviation of each pixel about the modes' fill */
+    double *fences;  /* see gk_tame() */
     int64_t *blocks; /* each pixel's block of a disconnected mask, or NULL */
     int64_t block_count;
     gk_refinement_t *refinements; /* NULL unless validated */

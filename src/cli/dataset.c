@@ -56,6 +56,18 @@ static void *spill(const dataset_t *data, double bytes)
     return values;
 }
 
+/* Limits the learner to as many modes as there is room for, and returns the bytes that it may then take. */
+static int64_t fit_modes_within(const dataset_t *data, double limit)
+{
+    gkl_options_t *options = data->request.arguments->options;
+    int64_t working = 0;
+    for (int64_t modes = 127; modes >= 31 && (working == 0 || (double)working > limit); modes /= 2) {
+        must(gkl_options_set_int(options, GKL_OPTION_MOST_MODES, modes));
+        must(gkl_peak_memory(GKL_JOB_LEARN, data->snapshots, data->pixels, options, &working));
+    }
+    return working;
+}
+
 void reserve_values(dataset_t *data)
 {
     const arguments_t *arguments = data->request.arguments;
@@ -70,7 +82,7 @@ void reserve_values(dataset_t *data)
         die("%s holds %s of values, and this machine has %s of memory; with --memory they are kept on disk",
             path, size_text(bytes), size_text(physical));
     if (data->request.beside) { /* the estimate is from above, and less than half of it is seldom enough */
-        must(gkl_peak_memory(GKL_JOB_LEARN, data->snapshots, data->pixels, arguments->options, &working));
+        working = fit_modes_within(data, limit);
         if ((double)working / 2 > limit && !arguments->basis)
             die("working on %s takes about %s, and the limit is %s; try fewer --modes or --threads", path,
                 size_text((double)working), size_text(limit));

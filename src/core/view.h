@@ -5,6 +5,8 @@
 #include "core/bits.h"
 #include "core/work.h"
 
+#include <math.h>
+
 enum {
     GK_LOAD_COST = 16,            /* of a cell, in the operations of a product */
     GK_TILE_ROWS = 256,           /* snapshots in a tile of GK_PANEL pixels */
@@ -132,6 +134,13 @@ static inline double gk_view_raw(const gk_view_t *view, int64_t snapshot, int64_
     const int64_t at =
         snapshot * view->snapshot_stride + (view->map ? view->map[pixel] : pixel) * view->pixel_stride;
     return gk_stored(view->data, at, (int)gk_type_size(view->type));
+}
+
+/* The same as it is modelled, which may be its logarithm. */
+static inline double gk_view_value(const gk_view_t *view, int64_t snapshot, int64_t pixel)
+{
+    const double raw = gk_view_raw(view, snapshot, pixel);
+    return view->logs && view->logs[pixel] ? log(raw) : raw;
 }
 
 /* Refuses an observation that has no logarithm. */

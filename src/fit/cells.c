@@ -11,13 +11,23 @@ typedef struct {
     gk_output_t values, errors; /* either may have no array */
     uint8_t *flags;
     bool outliers; /* `values` takes outlier scores */
+    bool tamed;    /* wild observations are filled too */
 } reading_t;
+
+/* Every observation, wild or not. */
+static const uint64_t *given_mask(const gkl_fit_t *fit, int64_t snapshot)
+{
+    return gk_bits_row(fit->ensemble->view.mask, snapshot);
+}
 
 static gkl_status_t store_fill(void *context, int64_t row, int64_t first_pixel, int64_t count, double *values)
 {
     const reading_t *reading = context;
     gk_to_data_units(reading->fit->basis, first_pixel, count, true, values);
-    gk_view_load_cells(&reading->fit->ensemble->view, reading->first + row, first_pixel, count, NULL, values);
+    const gkl_fit_t *fit = reading->fit;
+    const int64_t s = reading->first + row;
+    const uint64_t *kept = reading->tamed ? gk_bits_row(fit->view.mask, s) : given_mask(fit, s);
+    gk_view_load_cells(&fit->ensemble->view, s, first_pixel, count, kept + first_pixel / 64, values);
     return gk_store(reading->values, row, first_pixel, count, values);
 }
 
@@ -31,7 +41,7 @@ static void subtract_from_observations(const gkl_fit_t *fit, int64_t snapshot, i
         const int64_t w = (first_pixel + j) / 64, length = gk_min(64, count - j);
         double given[64];
         gk_copy(given, values + j, length);
-        const uint64_t seen = gk_bits_row(fit->view.mask, snapshot)[w] & fit->basis->sea[w];
+        const uint64_t seen = given_mask(fit, snapshot)[w] & fit->basis->sea[w];
         gk_view_load_cells(&transformed, snapshot, 64 * w, length, &seen, given);
         for (int64_t i = 0; i < length; i++)
             values[j + i] = given[i] - values[j + i];
@@ -62,8 +72,7 @@ static gkl_status_t store_errors(const reading_t *reading, int64_t snapshot, con
     for (int64_t first = 0; first < basis->pixels; first += 64) {
         const int64_t count = gk_min(64, basis->pixels - first);
         double errors[64] = {0};
-        for (uint64_t gaps = ~gk_bits_row(reading->fit->view.mask, snapshot)[first / 64] & gk_low_bits(count);
-             gaps;) {
+        for (uint64_t gaps = ~given_mask(reading->fit, snapshot)[first / 64] & gk_low_bits(count); gaps;) {
             const int64_t j = gk_pop_bit(&gaps), i = first + j;
             const double error =
                 unit * sqrt(variances[i]) * (basis->logs && basis->logs[i] ? exp(fill[i]) : 1);
@@ -79,8 +88,9 @@ static bool select_cells(const gkl_fit_t *fit, int64_t snapshot, bool gaps, uint
 {
     uint64_t changed = 0;
     for (int64_t w = 0; w < gk_words(fit->view.pixels); w++) {
-        const uint64_t observed = gk_bits_row(fit->view.mask, snapshot)[w];
-        const uint64_t word = (gaps ? ~observed : observed) & fit->basis->sea[w];
+        const uint64_t word =
+            (gaps ? ~gk_bits_row(fit->view.mask, snapshot)[w] : given_mask(fit, snapshot)[w]) &
+            fit->basis->sea[w];
         changed |= word ^ wanted[w];
         wanted[w] = word;
     }
@@ -147,7 +157,7 @@ static gkl_status_t read_modelled(gk_work_t *local, void *context, int64_t begin
            *values = GK_NEW(&local->arena, double, basis->pixels);
     GK_TRY(gk_arena_check(&local->arena));
     for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
-        if (select_cells(fit, s, !reading->outliers, wanted) || gk_shared(local))
+        if (select_cells(fit, s, !reading->outliers, wanted) || gk_shared(local) || fit->tame.words)
             GK_TRY(cell_variances(local, reading, s, wanted, covariance, variances));
         if (reading->outliers || basis->logs) {
             local->kernels->dots(basis->pixels, basis->modes.values, basis->modes.stride,
@@ -175,7 +185,7 @@ static gkl_status_t read_flags(gk_work_t *local, void *context, int64_t begin, i
     double *reached = GK_NEW(&local->arena, double, basis->block_count);
     GK_TRY(gk_arena_check(&local->arena));
     for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
-        const uint64_t *mask = gk_bits_row(fit->view.mask, s);
+        const uint64_t *mask = given_mask(fit, s);
         uint8_t *flags = reading->flags + (s - reading->first) * basis->pixels;
         if (basis->blocks)
             GK_TRY(gk_reached_blocks(local, fit, s, reached));
@@ -225,7 +235,8 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
 
 gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled)
 {
-    return fill(work, &(reading_t){fit, first, count, .values = {filled, GKL_FLOAT64, fit->view.pixels}});
+    return fill(work, &(reading_t){fit, first, count, .values = {filled, GKL_FLOAT64, fit->view.pixels},
+                                   .tamed = true});
 }
 
 gkl_status_t gkl_fit_fill(gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type, void *filled,

@@ -2,6 +2,7 @@
 #include "fit/fit.h"
 
 #include "core/options.h"
+#include "fit/wild.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,17 @@ gkl_status_t gk_fitting_settle(gk_fitting_t how, const gkl_basis_t *basis, bool 
     return GKL_OK;
 }
 
+static gkl_status_t solve(gk_work_t *work, gkl_fit_t *fit)
+{
+    bool wild = false;
+    if (fit->fenced)
+        GK_TRY(gk_tame(work, fit->view, fit->basis->fences, &fit->memory, &fit->tame, &wild));
+    if (wild)
+        fit->view.mask = fit->tame;
+    return gk_fit_solve(work, fit,
+                        fit->ensemble->one_mask && fit->view.mask.words == fit->ensemble->view.mask.words);
+}
+
 static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
                              gk_fitting_t how, gkl_fit_t **fit)
 {
@@ -52,6 +64,10 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
     f->refined =
         basis->refinements && f->shrunk && how.noise < 0; /* the blend was validated for this alone */
 
+    f->fenced = basis->fences && f->shrunk && how.noise < 0;
+    if (f->fenced && view.snapshots == 1) /* so that no update allocates */
+        f->tame = (gk_bits_t){GK_NEW(&f->memory, uint64_t, view.mask.stride), view.mask.stride};
+
     f->coefficients = gk_matrix(&f->memory, view.snapshots, basis->modes.columns);
     f->observed = GK_NEW(&f->memory, double, view.snapshots);
     f->health = GK_NEW(&f->memory, uint8_t, view.snapshots);
@@ -59,7 +75,7 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
     if (basis->time_step > 0 && ensemble->times && view.snapshots > 1)
         f->timeline = gk_timeline(&f->memory, ensemble->times, view.snapshots);
     GK_TRY(gk_arena_check(&f->memory));
-    return gk_fit_solve(work, f, ensemble->one_mask && !how.mask.words);
+    return solve(work, f);
 }
 
 gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
@@ -111,7 +127,7 @@ static gkl_status_t update(gkl_fit_t *fit)
     }
     for (gkl_fit_t *part = fit; part; part = part->filler) {
         GK_TRY(gk_basis_view(part->basis, part->ensemble, &part->view));
-        GK_TRY(gk_fit_solve(&fit->work, part, part->ensemble->one_mask));
+        GK_TRY(solve(&fit->work, part));
     }
     return GKL_OK;
 }

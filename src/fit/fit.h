@@ -18,8 +18,9 @@ struct gkl_fit {
     gk_work_t work; /* for the calls that read the fit; it keeps their scratch */
     gkl_basis_t *basis;
     gkl_ensemble_t *ensemble;
-    gk_view_t view; /* anomalies from the basis's mean */
-    bool shrunk, refined;
+    gk_view_t view; /* anomalies from the basis's mean, at the observations that are fitted */
+    gk_bits_t tame; /* room for the mask of those, if some are wild */
+    bool shrunk, refined, fenced;
     double noise;
     gk_matrix_t coefficients;
     double *observed; /* each snapshot's count, over all processes, land left out */
@@ -54,7 +55,7 @@ gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensembl
 /* Finds the coefficients of the fit's view. */
 gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
 
-/* Writes the fill of some snapshots. */
+/* Writes the fill of some snapshots, taking wild observations for gaps. */
 gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled);
 
 /* gk_basis_ridge() for a snapshot; 0 for least squares. */

@@ -288,7 +288,7 @@ gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *r, int64_t snapshot
     const gk_neighbours_t neighbours = gk_neighbours(&r->fit->timeline, snapshot, basis->time_step);
     r->snapshot = snapshot;
     if (basis->familiar) {
-        double fingerprint = gk_fingerprint(work, &r->fit->view, snapshot);
+        double fingerprint = gk_fingerprint(work, &r->fit->ensemble->view, snapshot);
         GK_TRY(gk_sum_all(work, &fingerprint, 1));
         r->is_new =
             !bsearch(&fingerprint, basis->familiar, (size_t)basis->snapshots, sizeof(double), gk_rising);

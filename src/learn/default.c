@@ -24,7 +24,7 @@ typedef struct {
     gk_frame_t frame;
     gk_bits_t visible;
     gk_sample_t sample;
-    int64_t modes, cap; /* modes is 0 unless fixed */
+    int64_t modes, most_modes, cap; /* modes is 0 unless fixed */
     double tolerance;
     bool asked; /* the tolerance is the caller's */
     bool refine, cancelled;
@@ -165,7 +165,7 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
     const int64_t room =
         gk_max(gk_min(c->set.view.snapshots - 1, (int64_t)c->set.total_pixels - !learner->modes), 0);
-    const int64_t most = gk_min(learner->modes ? learner->modes : MOST_MODES, room);
+    const int64_t most = gk_min(learner->modes ? learner->modes : learner->most_modes, room);
     const double price = learner->refine && learner->frame.smooth ? 1e-3 : 3e-4;
     GK_TRY(train(work, learner, first_modes(&c->set, most), NULL, c));
     while (c->model.modes < most && (learner->modes || (all_modes_used(c) && !learner->cancelled))) {
@@ -233,7 +233,9 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
     GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
     GK_TRY(converge(work, learner, c, 0, is_sampled(learner) ? 1 : 2, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
-    const gkl_basis_t *basis = learnt->basis;
+    gkl_basis_t *basis = learnt->basis;
+    basis->fences = GK_CLONE(&basis->memory, double, learner->frame.fences, basis->pixels);
+    GK_TRY(gk_arena_check(&basis->memory));
     history->width = basis->modes.columns;
     for (int64_t pass = 0; pass < history->passes; pass++)
         for (int64_t k = 0; k < history->width; k++)
@@ -245,9 +247,11 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
 gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
                               const gkl_options_t *options, gk_learnt_t *learnt)
 {
-    const int64_t cap = gk_option(options, GKL_OPTION_ITERATIONS);
+    const int64_t cap = gk_option(options, GKL_OPTION_ITERATIONS),
+                  most = gk_option(options, GKL_OPTION_MOST_MODES);
     const double tolerance = gk_option_real(options, GKL_OPTION_TOLERANCE);
     learner_t learner = {.modes = gk_option(options, GKL_OPTION_MODES),
+                         .most_modes = most ? most : MOST_MODES,
                          .cap = cap ? cap : DEFAULT_PASSES,
                          .tolerance = tolerance < 0 ? default_tolerance : tolerance,
                          .asked = tolerance >= 0,
@@ -255,6 +259,7 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
     GK_TRY(gk_step(work, 0.02));
     GK_TRY(gk_frame(work, ensemble, view, &learner.frame));
     GK_TRY(gk_hold_out(work, ensemble, options, &learner.visible));
+    gk_keep_tame(&learner.frame, learner.visible);
     learner.sample = choose_sample(&learner, gk_option(options, GKL_OPTION_SEED));
     candidate_t chosen;
     GK_TRY(select_model(work, &learner, (gkl_scaling_t)gk_option(options, GKL_OPTION_SCALING), &chosen));

@@ -30,14 +30,15 @@ typedef struct {
     int64_t snapshots, pixels, seed, round;
     double wanted; /* the share of the observations to hide */
     ticket_t *order;
-    double *counts; /* for each snapshot: observations, how many are visible, and how many each donor would
-                       hide */
+    double *counts; /* for each snapshot: observations, the sum of their pixels, how many are visible, and how
+                       many each donor would hide */
+    int64_t *leaders; /* for each snapshot, the first of its twins */
     double total, hidden;
     bool clouded;
     int64_t filled; /* snapshots with observations */
 } choice_t;
 
-enum { OBSERVED, VISIBLE, BY_DONOR, COUNTS = BY_DONOR + DONORS };
+enum { OBSERVED, PLACES, VISIBLE, BY_DONOR, COUNTS = BY_DONOR + DONORS };
 
 static int by_key(const void *first, const void *second)
 {
@@ -52,6 +53,20 @@ static int64_t donor_of(const choice_t *c, int64_t snapshot, int64_t candidate)
                      (double)c->snapshots);
 }
 
+static double sum_of_places(const uint64_t *mask, int64_t words, int64_t first_pixel)
+{
+    static const uint64_t digits[] = {0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
+                                      0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000};
+    double sum = 0;
+    for (int64_t w = 0; w < words; w++) {
+        int64_t places = (first_pixel + 64 * w) * gk_popcount(mask[w]);
+        for (int digit = 0; digit < 6 && mask[w]; digit++)
+            places += gk_popcount(mask[w] & digits[digit]) << digit;
+        sum += (double)places;
+    }
+    return sum;
+}
+
 static gkl_status_t count_snapshots(gk_work_t *local, void *context, int64_t task)
 {
     (void)local;
@@ -61,6 +76,7 @@ static gkl_status_t count_snapshots(gk_work_t *local, void *context, int64_t tas
         const uint64_t *visible = gk_bits_row(c->visible, s), *observed = gk_bits_row(c->observed, s);
         double *counts = c->counts + s * COUNTS;
         counts[OBSERVED] = (double)gk_count_common(observed, observed, words);
+        counts[PLACES] = c->clouded ? sum_of_places(observed, words, c->ensemble->seam.first_pixel) : 0;
         counts[VISIBLE] = (double)gk_count_common(visible, visible, words);
         for (int64_t d = 0; d < DONORS; d++)
             counts[BY_DONOR + d] =
@@ -129,16 +145,48 @@ gkl_status_t gk_is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool
     return GKL_OK;
 }
 
+/* Snapshots under the same clouds, such as copies, tell each other nothing about their gaps. Were they to
+ * hide different cells, validation would find that they do, and pay for as many modes as there are snapshots.
+ * A mask that many snapshots share is a fixed layout, not a cloud. */
+static gkl_status_t find_twins(gk_work_t *work, choice_t *c)
+{
+    ticket_t *masks = GK_NEW(&work->arena, ticket_t, c->snapshots);
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t s = 0; s < c->snapshots; s++) {
+        const double *counts = c->counts + s * COUNTS;
+        masks[s] = (ticket_t){
+            (double)(gk_mix(gk_mix((uint64_t)counts[OBSERVED]) + (uint64_t)counts[PLACES]) >> 11), s};
+        c->leaders[s] = s;
+    }
+    if (!c->clouded || c->ensemble->seam.total_pixels < GK_PANEL) /* few pixels match by chance */
+        return GKL_OK;
+    qsort(masks, (size_t)c->snapshots, sizeof *masks, by_key);
+    for (int64_t first = 0, end = 0; first < c->snapshots; first = end) {
+        while (end < c->snapshots && masks[end].key == masks[first].key)
+            end++;
+        for (int64_t j = first; j < end && 8 * (end - first) <= c->filled; j++)
+            c->leaders[masks[j].snapshot] = masks[first].snapshot;
+    }
+    return GKL_OK;
+}
+
 static void borrow(choice_t *c)
 {
     int64_t used = 0;
+    double total = 0, hidden = 0, filled = 0; /* of the leaders */
+    for (int64_t s = 0; s < c->snapshots; s++) {
+        const double *counts = c->counts + s * COUNTS, leads = c->leaders[s] == s;
+        total += leads * counts[OBSERVED];
+        hidden += leads * (counts[OBSERVED] - counts[VISIBLE]);
+        filled += leads * (counts[OBSERVED] > 0);
+    }
 
     for (const ticket_t *ticket = c->order; ticket < c->order + c->snapshots; ticket++) {
         const double *counts = c->counts + ticket->snapshot * COUNTS;
         const double room =
             counts[VISIBLE] - (1 - (c->clouded ? most_clouded[used % 2] : most_scattered)) * counts[OBSERVED];
-        if (c->hidden >= c->wanted * c->total && used >= gk_min(c->filled / 2, ENOUGH_SNAPSHOTS))
-            return;
+        if (hidden >= c->wanted * total && used >= gk_min((int64_t)filled / 2, ENOUGH_SNAPSHOTS))
+            break;
         int64_t best = -1;
         for (int64_t d = 0;
              d < DONORS && (best < 0 || counts[BY_DONOR + best] > most_clouded[0] * counts[VISIBLE]); d++) {
@@ -146,13 +194,17 @@ static void borrow(choice_t *c)
             if (taken > 0 && taken < counts[VISIBLE] && (best < 0 || taken < counts[BY_DONOR + best]))
                 best = d;
         }
-        if (best < 0 || room < 0.5)
+        if (best < 0 || room < 0.5 || c->leaders[ticket->snapshot] != ticket->snapshot)
             continue;
         const double share = fmin(1, room / counts[BY_DONOR + best]);
         wear_gaps(c, ticket->snapshot, donor_of(c, ticket->snapshot, best), share);
-        c->hidden += share * counts[BY_DONOR + best];
+        hidden += share * counts[BY_DONOR + best];
         used++;
     }
+    c->hidden = hidden * (c->total / fmax(total, 1));
+    for (int64_t s = 0; s < c->snapshots; s++)
+        for (int64_t w = 0; c->leaders[s] != s && w < c->visible.stride; w++)
+            gk_bits_row(c->visible, s)[w] &= gk_bits_row(c->visible, c->leaders[s])[w];
 }
 
 /* Hides blocks of 1 to 16 cells a side on a grid, and single pixels elsewhere. */
@@ -177,6 +229,7 @@ static gkl_status_t choose(gk_work_t *work, choice_t *c)
 {
     const gk_layout_t *layout = &c->ensemble->layout;
     c->order = GK_NEW(&work->arena, ticket_t, c->snapshots);
+    c->leaders = GK_NEW(&work->arena, int64_t, c->snapshots);
     c->counts = GK_NEW(&work->arena, double, c->snapshots *COUNTS);
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t s = 0; s < c->snapshots; s++)
@@ -186,6 +239,8 @@ static gkl_status_t choose(gk_work_t *work, choice_t *c)
     GK_TRY(gk_is_clouded(work, c->ensemble, &c->clouded));
     for (c->round = 0; c->round < ROUNDS && c->hidden <= 2 * least_share * c->total; c->round++) {
         GK_TRY(count(work, c));
+        if (c->round == 0)
+            GK_TRY(find_twins(work, c));
         borrow(c);
     }
     int64_t generated = c->hidden >= least_share * c->total ? 0

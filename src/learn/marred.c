@@ -140,6 +140,7 @@ gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_
                           .contrast = GK_NEW(arena, double, ensemble->layout.count)};
     GK_TRY(gk_arena_check(arena));
     GK_TRY(gk_moments(work, ensemble, view, true, &frame->moments));
+    GK_TRY(gk_leave_out_wild(work, frame));
     for (int64_t v = 0; v < ensemble->layout.count; v++)
         GK_TRY(measure_variable(work, frame, v));
     return rank_snapshots(work, frame);

@@ -7,8 +7,9 @@
 /* How pixels are standardised. Arrays count all of this process's pixels. */
 typedef struct {
     const gkl_ensemble_t *ensemble;
-    gk_view_t view;
+    gk_view_t view; /* without the wild observations */
     gk_moments_t moments;
+    double *fences;   /* see gk_tame() */
     double *common;   /* the deviation of the pixel's variable, or 0 if that is constant */
     double *own;      /* the pixel's own deviation */
     bool *layered;    /* for each variable, whether its layers are to be refined apart */
@@ -21,6 +22,13 @@ typedef struct {
 
 gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
                       gk_frame_t *frame);
+
+/* Sets the fences of a frame that has its moments. Takes wild observations out of its view and those moments.
+ */
+gkl_status_t gk_leave_out_wild(gk_work_t *work, gk_frame_t *frame);
+
+/* Takes them out of another mask. */
+void gk_keep_tame(const gk_frame_t *frame, gk_bits_t mask);
 
 /* Every `snapshot_step`th snapshot, and a random share of the pixels. */
 typedef struct {

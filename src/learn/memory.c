@@ -39,7 +39,7 @@ static double learning_size(const job_t *job, bool polished)
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
     const double polish =
         polished ? job->pixels * (10 * job->stride + 8 + 3 * job->snapshots / 64) + 0x1p22 : 0;
-    return job->snapshots * job->pixels / 32 + job->pixels * (2 * job->stride + 24) + 2 * basis_size(job) +
+    return job->snapshots * job->pixels / 32 + job->pixels * (2 * job->stride + 27) + 2 * basis_size(job) +
            models + fit_size(job) + refiner + points + polish + 512 * job->packed;
 }
 
@@ -50,9 +50,10 @@ gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels, c
     GK_TRY(gk_check_block(snapshots, pixels, 0, 0));
     if ((unsigned)job > GKL_JOB_LEARN)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "there is no job %d", (int)job);
-    const int64_t asked = gk_option(options, GKL_OPTION_MODES);
+    const int64_t asked = gk_option(options, GKL_OPTION_MODES),
+                  most = gk_option(options, GKL_OPTION_MOST_MODES);
     const int64_t modes = gk_min(asked                  ? asked
-                                 : job == GKL_JOB_LEARN ? 31
+                                 : job == GKL_JOB_LEARN ? (most ? most : 31)
                                                         : INT32_MAX,
                                  gk_min(snapshots, pixels));
     const job_t sizes = {(double)snapshots,

@@ -105,8 +105,7 @@ static gkl_status_t describe_points(gk_work_t *work, const sweep_t *sweep, gk_re
                 point->sources[source] = cells[i - span.begin];
                 if (source != GK_SOURCE_GUESSES)
                     continue;
-                const double raw = gk_view_raw(&r->fit->view, r->snapshot, i);
-                const double miss = (basis->logs && basis->logs[i] ? log(raw) : raw) - r->fill[i];
+                const double miss = gk_view_value(&r->fit->view, r->snapshot, i) - r->fill[i];
                 point->sources[source].channel[GK_MISS] = (float)(miss / basis->unit * r->gains[i]);
                 point->position = gk_class_of(r, variable, point->sources + GK_NEAREST);
                 point->deviation =

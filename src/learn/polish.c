@@ -174,6 +174,7 @@ gkl_status_t gk_polish(gk_work_t *work, const gkl_fit_t *fit, gkl_basis_t **basi
     gkl_basis_t *b = *basis;
     b->filler = gk_basis_retain(old);
     b->spread = GK_CLONE(&b->memory, double, old->spread, old->pixels);
+    b->fences = GK_CLONE(&b->memory, double, old->fences, old->pixels);
     GK_TRY(gk_arena_check(&b->memory));
     gk_copy(b->precision, old->precision, old->pixels);
     b->unit = old->unit;

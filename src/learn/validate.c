@@ -75,7 +75,7 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
         GK_TRY(measure_times(work, ensemble, verdict));
     gk_points_t points = {0};
     double unit = 1;
-    GK_TRY(try_model(work, verdict, ensemble->view.mask, visible, &points, &unit));
+    GK_TRY(try_model(work, verdict, verdict->frame->view.mask, visible, &points, &unit));
     for (int64_t v = 0; v < ensemble->layout.count; v++) {
         gk_refinement_t *refinement = verdict->refinements + v;
         GK_TRY(fit_blends(work, verdict, points, v, refinement->blends[0], &refinement->expected_error));
@@ -114,6 +114,9 @@ static gkl_status_t validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
     for (int64_t round = 0; round < gk_run_rounds(ensemble->view.snapshots); round++) {
         gk_runs_t runs;
         GK_TRY(gk_hold_out_runs(work, ensemble, verdict->seed, round, &runs));
+        gk_keep_tame(verdict->frame, runs.others);
+        gk_keep_tame(verdict->frame, runs.known);
+        gk_keep_tame(verdict->frame, runs.visible);
         gk_bayes_t model; /* a copy, as a pass changes it */
         gk_verdict_t fresh = *verdict;
         fresh.model = &model;
@@ -154,7 +157,7 @@ gkl_status_t gk_give_verdict(gk_work_t *work, gk_verdict_t *verdict, bool for_re
     if (!basis->familiar)
         return GKL_OK;
     for (int64_t s = 0; s < basis->snapshots; s++)
-        basis->familiar[s] = gk_fingerprint(work, &verdict->frame->view, s);
+        basis->familiar[s] = gk_fingerprint(work, &verdict->frame->ensemble->view, s);
     GK_TRY(gk_sum_all(work, basis->familiar, basis->snapshots));
     qsort(basis->familiar, (size_t)basis->snapshots, sizeof(double), gk_rising);
     return GKL_OK;

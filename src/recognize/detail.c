@@ -55,12 +55,6 @@ gkl_status_t gk_choose_bends(const gkl_basis_t *basis, gk_probing_t *p)
     return GKL_OK;
 }
 
-static inline double value_at(const gk_view_t *view, int64_t snapshot, int64_t pixel)
-{
-    const double raw = gk_view_raw(view, snapshot, pixel);
-    return view->logs && view->logs[pixel] ? log(raw) : raw;
-}
-
 double gk_detail(const gk_work_t *work, const gk_probing_t *p, gk_view_t view, int64_t snapshot,
                  gk_matrix_t coefficients, double *doubt)
 {
@@ -75,8 +69,8 @@ double gk_detail(const gk_work_t *work, const gk_probing_t *p, gk_view_t view, i
         const int64_t i = p->centres[j], step = p->steps[j];
         if (!has_all(mask, i, step))
             continue;
-        const double own = (value_at(&view, snapshot, i - step) - 2 * value_at(&view, snapshot, i) +
-                            value_at(&view, snapshot, i + step)) *
+        const double own = (gk_view_value(&view, snapshot, i - step) - 2 * gk_view_value(&view, snapshot, i) +
+                            gk_view_value(&view, snapshot, i + step)) *
                            per_unit;
         const double a = fabs(own), b = fabs(fitted[j]);
         shared += copysign(a < b ? a : b, own * fitted[j]);

@@ -94,6 +94,7 @@ def learn(
     *,
     method: str | None = None,
     modes: int | None = None,
+    most_modes: int | None = None,
     iterations: int | None = None,
     tolerance: float | None = None,
     mask: ArrayLike | None = None,
@@ -118,15 +119,17 @@ def learn(
 
     Gaps are NaN, masked, or false in `mask`. The default method needs no settings; `method="paper"` is the
     iteration of Everson and Sirovich. The rows' dates, or else their order, serve as `times`, and the axes
-    after the first as the `grid`, where validation finds that they help.
+    after the first as the `grid`, where validation finds that they help. `modes` fixes their number, and
+    `most_modes` only limits it.
 
-    `grid`, `periodic`, `log` and `bounds` describe one
-    variable; `variables` describes several. `validation` is true at the observations to validate on.
+    `grid`, `periodic`, `log` and `bounds` describe one variable; `variables` describes several.
+    `validation` is true at the observations to validate on.
     `progress` is True, or a function of the fraction done that may return False to stop early.
     """
     settings = {
         "method": method,
         "modes": modes,
+        "most_modes": most_modes,
         "iterations": iterations,
         "tolerance": tolerance,
         "scaling": scaling,
@@ -176,12 +179,16 @@ def peak_memory(
     pixels: int,
     *,
     modes: int | None = None,
+    most_modes: int | None = None,
     method: str | None = None,
     threads: int | None = None,
 ) -> int:
     """An estimate, from above, of the bytes that the library holds to "decompose", "fit" or "learn"."""
     if job not in _JOBS:
         raise InputError(f"{job!r} is not one of {', '.join(_JOBS)}")
-    size, options = c_int64(), make_options({"modes": modes, "method": method, "threads": threads})
+    size, options = (
+        c_int64(),
+        make_options({"modes": modes, "most_modes": most_modes, "method": method, "threads": threads}),
+    )
     check(lib.gkl_peak_memory(_JOBS.index(job), snapshots, pixels, options, byref(size)))
     return size.value

@@ -1,0 +1,144 @@
+/* A pixel's fence stands several times as far out as its observations swing. The swing leaves out a few that
+ * lie beyond a gap as wide as that, so a long tail, which has no such gap, stays inside. */
+#include "fit/wild.h"
+#include "learn/marred.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double gap = 6, most_wild = 0.02;
+
+typedef struct {
+    gk_view_t view; /* about the centres */
+    const gk_moments_t *moments;
+    double *swings; /* which become the fences */
+    double *floors, *centres;
+} fencing_t;
+
+static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
+{
+    enum { STRIP = 16 };
+    const fencing_t *f = context;
+    double x[STRIP][GK_TILE_STRIDE], swings[GK_PANEL] = {0};
+    gk_tile_t t = gk_tile(&f->view, panel);
+    for (; t.first_snapshot < f->view.snapshots; t.first_snapshot += STRIP) {
+        t.snapshots = gk_min(STRIP, f->view.snapshots - t.first_snapshot);
+        GK_TRY(gk_view_load(local, &f->view, t, x[0], GK_TILE_STRIDE));
+        for (int64_t s = 0; s < t.snapshots; s++)
+            for (int64_t j = 0; j < t.pixels; j++)
+                swings[j] = fabs(x[s][j]) > swings[j] ? fabs(x[s][j]) : swings[j];
+    }
+    gk_copy(f->swings + t.first_pixel, swings, t.pixels);
+    return GKL_OK;
+}
+
+/* The pixels of a grid share a unit, and one that is seldom seen says little of its own swing. Both are given
+ * at least their variable's typical one. */
+static gkl_status_t find_floors(gk_work_t *work, const gk_variable_t *variable, fencing_t *f)
+{
+    enum { ENOUGH = 20 };
+    const gk_span_t span = gk_variable_span(variable, work->seam.first_pixel, f->view.pixels);
+    double sums[2] = {0};
+    for (int64_t i = span.begin; i < span.end; i++)
+        if (f->swings[i] > 0)
+            gk_add(sums, (double[]){1, log(f->swings[i])}, 2);
+    GK_TRY(gk_sum_all(work, sums, 2));
+    const double typical = sums[0] > 0 ? exp(sums[1] / sums[0]) : 0;
+    for (int64_t i = span.begin; i < span.end; i++)
+        f->floors[i] = variable->dimensions > 0 || f->moments->counts[i] < ENOUGH ? typical : 0;
+    return GKL_OK;
+}
+
+/* The largest of the distances once those beyond a gap are left out. */
+static double trimmed_swing(const double *distances, int64_t count, double largest)
+{
+    for (double edge = largest;;) {
+        double beyond = 0, nearest = edge, within = 0;
+        for (int64_t j = 0; j < count; j++) {
+            beyond += gap * distances[j] >= edge;
+            nearest = gap * distances[j] >= edge && distances[j] < nearest ? distances[j] : nearest;
+            within = gap * distances[j] < edge && distances[j] > within ? distances[j] : within;
+        }
+        if (beyond > fmax(most_wild * (double)count, 1) || within == 0)
+            return largest;
+        largest = nearest == edge ? within : largest;
+        edge = nearest == edge ? within : nearest;
+    }
+}
+
+static void trim_pixel(const fencing_t *f, int64_t pixel, double *values)
+{
+    enum { SAMPLE = 31 };
+    const gk_view_t *view = &f->view;
+    int64_t count = 0;
+    for (int64_t s = 0; s < view->snapshots; s++)
+        if (gk_bit(gk_bits_row(view->mask, s), pixel))
+            values[count++] = gk_view_value(view, s, pixel);
+    double sample[SAMPLE], largest = 0;
+    const int64_t size = gk_min(count, SAMPLE);
+    for (int64_t j = 0; j < size; j++)
+        sample[j] = values[j * count / size];
+    qsort(sample, (size_t)size, sizeof *sample, gk_rising);
+    for (int64_t j = 0; j < count; j++) {
+        values[j] = fabs(values[j] - sample[size / 2]);
+        largest = values[j] > largest ? values[j] : largest;
+    }
+    const double swing = trimmed_swing(values, count, largest);
+    if (swing < largest) {
+        f->centres[pixel] = sample[size / 2];
+        f->swings[pixel] = swing;
+    }
+}
+
+static gkl_status_t fence_panel(gk_work_t *local, void *context, int64_t panel)
+{
+    const fencing_t *f = context;
+    const gk_moments_t *m = f->moments;
+    double *values = GK_NEW(&local->arena, double, f->view.snapshots);
+    GK_TRY(gk_arena_check(&local->arena));
+    for (int64_t i = panel * GK_PANEL; i < gk_min((panel + 1) * GK_PANEL, f->view.pixels); i++) {
+        const double count = m->counts[i], swing = f->swings[i] / m->unit;
+        /* A gap leaves the farthest observation at least this many deviations out, squared. */
+        const double suspect = fmin(0.6 * (count - 1), 25);
+        if (count >= 4 && swing * swing * count > suspect * m->scatter[i] &&
+            f->swings[i] > gap / 2 * f->floors[i])
+            trim_pixel(f, i, values);
+        const double fence = gap * fmax(f->swings[i], f->floors[i]);
+        f->swings[i] = count > 0 && fence > 1e-300 ? 1 / fence : 0;
+    }
+    return GKL_OK;
+}
+
+gkl_status_t gk_leave_out_wild(gk_work_t *work, gk_frame_t *frame)
+{
+    gk_arena_t *arena = &work->arena;
+    const int64_t pixels = frame->view.pixels, words = frame->view.snapshots * frame->view.mask.stride;
+    frame->fences = GK_NEW(arena, double, pixels);
+    gk_bits_t tame = {GK_NEW(arena, uint64_t, words), frame->view.mask.stride}; /* seldom touched */
+    const int64_t mark = arena->used;
+    fencing_t f = {frame->view, &frame->moments, frame->fences, GK_NEW(arena, double, pixels),
+                   GK_CLONE(arena, double, frame->moments.mean, pixels)};
+    GK_TRY(gk_arena_check(arena));
+    const double cost = (double)f.view.snapshots * GK_PANEL * GK_LOAD_COST;
+    f.view.mean = f.centres;
+    GK_TRY(gk_each(work, gk_panels(&f.view), cost, find_swings, &f));
+    for (int64_t v = 0; v < frame->ensemble->layout.count; v++)
+        GK_TRY(find_floors(work, frame->ensemble->layout.variables + v, &f));
+    GK_TRY(gk_each(work, gk_panels(&f.view), cost / 4, fence_panel, &f));
+    bool found = false;
+    GK_TRY(gk_tame(work, f.view, frame->fences, arena, &tame, &found));
+    gk_arena_release(arena, mark);
+    if (found)
+        frame->view.mask = tame;
+    double any = found;
+    GK_TRY(gk_max_all(work, &any, 1));
+    return any > 0 ? gk_moments(work, frame->ensemble, &frame->view, true, &frame->moments) : GKL_OK;
+}
+
+void gk_keep_tame(const gk_frame_t *frame, gk_bits_t mask)
+{
+    const gk_view_t *view = &frame->view;
+    for (int64_t w = 0;
+         view->mask.words != frame->ensemble->view.mask.words && w < view->snapshots * mask.stride; w++)
+        mask.words[w] &= view->mask.words[w];
+}
