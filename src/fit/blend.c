@@ -5,57 +5,42 @@
 
 #include <math.h>
 
-typedef struct {
-    int64_t count;
-    int64_t *at; /* from the start of the variable's span */
-    float *classes, *corrections;
-} targets_t;
-
-static gkl_status_t list_targets(gk_work_t *work, const uint64_t *wanted, gk_span_t span, targets_t *targets)
+static void correct(gk_refiner_t *r, const gk_blend_t *blend, const gk_band_t *band, const float *corrections,
+                    bool with_variances)
 {
-    *targets = (targets_t){0, GK_NEW(&work->arena, int64_t, span.end - span.begin),
-                           GK_NEW(&work->arena, float, span.end - span.begin),
-                           GK_NEW(&work->arena, float, span.end - span.begin)};
-    GK_TRY(gk_arena_check(&work->arena));
-    for (int64_t w = span.begin / 64; w < gk_words(span.end); w++)
-        for (uint64_t bits = gk_within(wanted, w, span.begin, span.end); bits;)
-            targets->at[targets->count++] = 64 * w + gk_pop_bit(&bits) - span.begin;
-    memset(targets->corrections, 0, (size_t)targets->count * sizeof(float));
-    return GKL_OK;
+    const double unit = r->fit->basis->unit;
+    for (int64_t j = 0; j < band->count; j++) {
+        const int64_t i = band->pixels.begin + band->at[j];
+        if (r->gains[i] > 0)
+            r->fill[i] += corrections[j] / r->gains[i] * unit;
+        if (with_variances) {
+            const int knot = (int)band->classes[j];
+            const double *factors = blend->factors + knot, beyond = band->classes[j] - (float)knot;
+            const double factor = factors[0] + beyond * (factors[beyond > 0] - factors[0]);
+            r->variances[i] *= factor * factor;
+        }
+    }
 }
 
 static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, const uint64_t *wanted,
                                    bool with_variances)
 {
-    const gkl_basis_t *basis = r->fit->basis;
-    const gk_blend_t *blend = &basis->refinements[variable].blends[r->is_new][!r->timed];
-    const gk_span_t span =
-        gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
-    targets_t t;
-    GK_TRY(list_targets(work, wanted, span, &t));
-    const int first_source = blend->uses_grid ? 0 : GK_SOURCE_GUESSES;
-    for (int source = first_source; source < GK_SOURCES; source++) {
-        const gk_cell_t *cells = NULL;
-        GK_TRY(gk_refiner_source(work, r, variable, source, &cells));
-        for (int64_t j = 0; source == first_source && j < t.count; j++)
-            t.classes[j] = gk_class_of(r, variable, cells && source == GK_NEAREST ? cells + t.at[j] : NULL);
-        gk_cell_t weights[GK_CLASSES + 1] = {0};
-        for (int knot = 0; knot < GK_CLASSES; knot++)
-            for (int c = 0; c < GK_CHANNELS; c++)
-                weights[knot].channel[c] = (float)blend->weights[knot][source * GK_CHANNELS + c];
-        if (cells)
-            work->kernels->weigh(cells, t.at, t.classes, t.count, weights, t.corrections);
-    }
-    for (int64_t j = 0; j < t.count; j++) {
-        const int64_t i = span.begin + t.at[j];
-        if (r->gains[i] > 0)
-            r->fill[i] += t.corrections[j] / r->gains[i] * basis->unit;
-        if (with_variances) {
-            const int knot = (int)t.classes[j];
-            const double *factors = blend->factors + knot, beyond = t.classes[j] - (float)knot;
-            const double factor = beyond > 0 ? factors[0] + beyond * (factors[1] - factors[0]) : factors[0];
-            r->variances[i] *= factor * factor;
+    const gk_blend_t *blend = &r->fit->basis->refinements[variable].blends[r->is_new][!r->timed];
+    gk_band_t band;
+    GK_TRY(gk_bands(work, r, variable, blend->uses_grid != 0, wanted, &band));
+    float *corrections = GK_NEW(&work->arena, float, band.left.end - band.left.begin);
+    GK_TRY(gk_arena_check(&work->arena));
+    while (gk_next_band(&band)) {
+        memset(corrections, 0, (size_t)band.count * sizeof(float));
+        for (int source = band.pyramid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
+            gk_cell_t weights[GK_CLASSES + 1] = {0};
+            for (int knot = 0; knot < GK_CLASSES; knot++)
+                for (int c = 0; c < GK_CHANNELS; c++)
+                    weights[knot].channel[c] = (float)blend->weights[knot][source * GK_CHANNELS + c];
+            work->kernels->weigh(gk_band_source(&band, source), band.at, band.classes, band.count, weights,
+                                 corrections);
         }
+        correct(r, blend, &band, corrections, with_variances);
     }
     return GKL_OK;
 }

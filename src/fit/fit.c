@@ -70,6 +70,9 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
 
     f->coefficients = gk_matrix(&f->memory, view.snapshots, basis->modes.columns);
     f->observed = GK_NEW(&f->memory, double, view.snapshots);
+    const int64_t width = gk_packed(basis->modes.columns);
+    if (f->refined && (double)width * (double)view.snapshots <= GK_MOST_MATRICES)
+        f->matrices = GK_NEW(&f->memory, double, view.snapshots *width);
     f->health = GK_NEW(&f->memory, uint8_t, view.snapshots);
     f->extremes = GK_NEW(&f->memory, double, 2 * view.snapshots);
     if (basis->time_step > 0 && ensemble->times && view.snapshots > 1)
@@ -115,16 +118,9 @@ gkl_status_t gkl_fit(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble, c
 
 static gkl_status_t update(gkl_fit_t *fit)
 {
-    if (fit->view.snapshots == 1) {
-        /* An ill-conditioned snapshot takes more scratch than the first one may have, so reserve it now. */
-        enum { SLOTS = 48 };
-        const int64_t stride = fit->coefficients.stride;
+    if (fit->view.snapshots == 1)
         fit->work.wanted_threads = 1;
-        for (int slot = 0; slot < SLOTS; slot++)
-            (void)GK_NEW(&fit->work.arena, double, stride *gk_max(stride, 3 * (int64_t)GK_PANEL));
-        GK_TRY(gk_arena_check(&fit->work.arena));
-        gk_arena_release(&fit->work.arena, 0);
-    }
+    GK_TRY(gk_reserve_for_lone(&fit->work, fit));
     for (gkl_fit_t *part = fit; part; part = part->filler) {
         GK_TRY(gk_basis_view(part->basis, part->ensemble, &part->view));
         GK_TRY(solve(&fit->work, part));

@@ -13,6 +13,8 @@ typedef struct {
 /* What a snapshot's normal equations turned out to be. */
 typedef enum { GK_SOUND, GK_DELICATE, GK_SINGULAR } gk_health_t;
 
+enum { GK_MOST_MATRICES = 1 << 21 }; /* values of packed matrices that are held at a time */
+
 struct gkl_fit {
     gk_arena_t memory;
     gk_work_t work; /* for the calls that read the fit; it keeps their scratch */
@@ -24,6 +26,7 @@ struct gkl_fit {
     double noise;
     gk_matrix_t coefficients;
     double *observed; /* each snapshot's count, over all processes, land left out */
+    double *matrices; /* each snapshot's packed M, if a refined fit has room for them; else NULL */
     uint8_t *health;
     double *extremes; /* M's smallest and largest eigenvalue for each snapshot; negative until asked for */
     gk_timeline_t timeline;
@@ -57,6 +60,13 @@ gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
 
 /* Writes the fill of some snapshots, taking wild observations for gaps. */
 gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled);
+
+/* A fit of one snapshot does not allocate when it is repeated, and an ill-conditioned one takes more scratch
+ * than the first may have. This reserves that. */
+gkl_status_t gk_reserve_for_lone(gk_work_t *work, const gkl_fit_t *fit);
+
+/* Writes a snapshot's packed M. Collective. */
+gkl_status_t gk_fit_matrix(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, double *packed);
 
 /* gk_basis_ridge() for a snapshot; 0 for least squares. */
 double gk_ridge(const gkl_fit_t *fit, int64_t snapshot, int64_t mode, double stiffness);

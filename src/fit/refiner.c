@@ -9,14 +9,11 @@
 _Static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
 _Static_assert(GK_CONTINUED + 1 == GK_CHANNELS, "a cell has a channel for every guess");
 
-/* The weight with which a neighbour's residual is pulled toward zero; one step away weighs 1. */
-static const float residual_doubt = 0.1F;
-
 gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, gk_refiner_t *r)
 {
     gk_arena_t *arena = &work->arena;
     const gkl_basis_t *basis = fit->basis;
-    const int64_t pixels = basis->pixels, timed_pixels = fit->timeline.times ? pixels : 0;
+    const int64_t pixels = basis->pixels, timed_pixels = fit->timeline.times ? gk_padded(pixels) : 0;
     *r = (gk_refiner_t){.fit = fit,
                         .pyramids = GK_ZEROS(arena, gk_pyramid_t *, basis->layout.count),
                         .fill = GK_NEW(arena, double, pixels),
@@ -24,11 +21,10 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
                         .guesses = GK_NEW(arena, gk_cell_t, pixels),
                         .gains = GK_NEW(arena, float, pixels),
                         .seen = GK_NEW(arena, double, basis->layout.count),
-                        .anomalies = GK_NEW(arena, double, pixels),
-                        .carried = GK_ZEROS(arena, double, pixels)};
+
+                        .carried = GK_ZEROS(arena, float, gk_padded(pixels))};
     for (int j = 0; j < GK_NEIGHBOURS; j++)
-        r->residuals[j] =
-            (struct gk_residual){-1, GK_NEW(arena, float, timed_pixels), GK_NEW(arena, float, timed_pixels)};
+        r->residuals[j] = (struct gk_residual){-1, GK_NEW(arena, float, timed_pixels)};
     GK_TRY(gk_arena_check(arena));
     for (int64_t i = 0; i < pixels; i++)
         r->gains[i] = (float)fmin(sqrt(basis->precision[i]), 1e30);
@@ -40,100 +36,6 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
                               gk_variable_span(variable, basis->first_pixel, pixels), r->pyramids + v));
     }
     return GKL_OK;
-}
-
-static void load_anomalies(gk_refiner_t *r, int64_t snapshot)
-{
-    const gk_view_t *view = &r->fit->view;
-    gk_zero(r->anomalies, view->pixels);
-    gk_view_load_cells(view, snapshot, 0, view->pixels, NULL, r->anomalies);
-}
-
-/* A neighbour's misses, kept from one snapshot to the next. */
-static const struct gk_residual *residual_of(const gk_work_t *work, gk_refiner_t *r,
-                                             const gk_neighbours_t *needed, int64_t snapshot)
-{
-    struct gk_residual *slot = r->residuals;
-    for (struct gk_residual *kept = r->residuals; kept < r->residuals + GK_NEIGHBOURS; kept++) {
-        if (kept->snapshot == snapshot)
-            return kept;
-        bool busy = false;
-        for (int j = 0; j < needed->count; j++)
-            busy = busy || needed->snapshots[j] == kept->snapshot;
-        slot = busy ? slot : kept;
-    }
-    const gkl_basis_t *basis = r->fit->basis;
-    const uint64_t *mask = gk_bits_row(r->fit->view.mask, snapshot);
-    const double per_unit = 1 / basis->unit;
-    slot->snapshot = snapshot;
-    load_anomalies(r, snapshot);
-    memset(slot->values, 0, (size_t)basis->pixels * sizeof(float));
-    memset(slot->weights, 0, (size_t)basis->pixels * sizeof(float));
-    for (int64_t first = 0; first < basis->pixels; first += 64) {
-        double fitted[64];
-        uint64_t bits = mask[first / 64];
-        if (bits)
-            work->kernels->dots(gk_min(64, basis->pixels - first), gk_row(basis->modes, first),
-                                basis->modes.stride, gk_row(r->fit->coefficients, snapshot), 0, fitted);
-        while (bits) {
-            const int64_t i = first + gk_pop_bit(&bits);
-            slot->values[i] = (float)((r->anomalies[i] - fitted[i - first]) * per_unit * r->gains[i]);
-            slot->weights[i] = 1;
-        }
-    }
-    return slot;
-}
-
-/* Averages the neighbours' coefficients, and their misses at each pixel. */
-static void carry_over(const gk_work_t *work, gk_refiner_t *r, const gk_neighbours_t *neighbours,
-                       double *coefficients)
-{
-    const gkl_fit_t *fit = r->fit;
-    const struct gk_residual *residuals[GK_NEIGHBOURS];
-    double total = 0;
-    for (int j = 0; j < neighbours->count; j++) {
-        residuals[j] = residual_of(work, r, neighbours, neighbours->snapshots[j]);
-        total += neighbours->weights[j];
-    }
-    for (int j = 0; j < neighbours->count; j++)
-        for (int64_t k = 0; k < fit->coefficients.columns; k++)
-            coefficients[k] +=
-                neighbours->weights[j] / total * gk_row(fit->coefficients, neighbours->snapshots[j])[k];
-    for (int64_t first = 0; first < fit->view.pixels; first += GK_PANEL) {
-        const int64_t count = gk_min(GK_PANEL, fit->view.pixels - first);
-        float sums[GK_PANEL], weights[GK_PANEL];
-        memset(sums, 0, (size_t)count * sizeof(float));
-        memset(weights, 0, (size_t)count * sizeof(float));
-        for (int j = 0; j < neighbours->count; j++) {
-            const float weight = (float)neighbours->weights[j];
-            for (int64_t i = 0; i < count; i++) {
-                sums[i] += weight * residuals[j]->values[first + i];
-                weights[i] += weight * residuals[j]->weights[first + i];
-            }
-        }
-        for (int64_t i = 0; i < count; i++)
-            r->carried[first + i] = sums[i] / (weights[i] + residual_doubt);
-    }
-}
-
-/* Equation 12 for the carried misses at the snapshot's observations. */
-static gkl_status_t project_carried(gk_work_t *work, const gk_refiner_t *r, double *projection)
-{
-    const gkl_basis_t *basis = r->fit->basis;
-    const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
-    for (int64_t first = 0; first < basis->pixels; first += 64) {
-        if (!mask[first / 64])
-            continue;
-        double weighted[64] = {0};
-        for (uint64_t bits = mask[first / 64]; bits;) {
-            const int64_t j = gk_pop_bit(&bits);
-            weighted[j] = r->carried[first + j] * r->gains[first + j] * basis->unit;
-        }
-        work->kernels->product(&(gk_product_t){1, basis->modes.columns, gk_min(64, basis->pixels - first),
-                                               weighted, 0, 1, gk_row(basis->modes, first),
-                                               basis->modes.stride, projection, 0, GK_ADD});
-    }
-    return gk_sum_all(work, projection, basis->modes.columns);
 }
 
 /* The systems of one snapshot, which differ in their ridge and are solved side by side. */
@@ -151,10 +53,9 @@ static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_nei
     const gk_matrix_t steps = gk_matrix(&work->arena, SYSTEMS + 1, modes);
     GK_TRY(gk_arena_check(&work->arena));
     double *carried = gk_row(steps, SYSTEMS), *change = gk_row(steps, CONTINUED);
-    GK_TRY(gk_normal_matrices(work, gk_design(fit->basis), gk_view_rows(&fit->view, s, 1).mask, 1, matrices));
+    GK_TRY(gk_fit_matrix(work, fit, s, matrices));
     if (r->timed) {
-        carry_over(work, r, neighbours, carried);
-        GK_TRY(project_carried(work, r, change));
+        GK_TRY(gk_carry_over(work, r, neighbours, carried, change));
         for (int64_t k = 0; k < modes; k++) { /* f is (M + ridge) times the fit's own coefficients */
             change[k] = gk_ridge(fit, s, k, 1) * own[k] - change[k];
             carried[k] -= own[k];
@@ -184,7 +85,7 @@ static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_nei
     return GKL_OK;
 }
 
-static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t offsets, int64_t variable)
+static gkl_status_t make_guesses(gk_work_t *work, gk_refiner_t *r, gk_matrix_t offsets, int64_t variable)
 {
     const gkl_basis_t *basis = r->fit->basis;
     const gk_span_t span =
@@ -201,7 +102,11 @@ static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t off
             continue;
         }
         seen += gk_popcount((mask[first / 64] & basis->sea[first / 64]) >> first % 64 & gk_low_bits(count));
-        double values[64][GK_CHANNELS];
+        double values[64][GK_CHANNELS], anomalies[64];
+        const int64_t start = first / 64 * 64;
+        GK_TRY(gk_view_load(work, &r->fit->view,
+                            (gk_tile_t){r->snapshot, 1, start, gk_min(64, basis->pixels - start)}, anomalies,
+                            0));
         work->kernels->product(&(gk_product_t){count, GK_CHANNELS, basis->modes.columns,
                                                gk_row(basis->modes, first), basis->modes.stride, 1,
                                                offsets.values, GK_CHANNELS, values[0], GK_CHANNELS, GK_SET});
@@ -210,7 +115,7 @@ static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t off
             r->fill[i] = basis->mean[i] - v[GK_MEAN];
             r->guesses[i] = (gk_cell_t){{
                 [GK_WEIGHT] = gain > 0 ? 1.F : 0.F,
-                [GK_MISS] = (float)((r->anomalies[i] + v[GK_MEAN]) * gain),
+                [GK_MISS] = (float)((anomalies[i & 63] + v[GK_MEAN]) * gain),
                 [GK_FIRM] = (float)(v[GK_FIRM] * gain),
                 [GK_STIFF] = (float)(v[GK_STIFF] * gain),
                 [GK_MEAN] = (float)(v[GK_MEAN] * gain),
@@ -221,6 +126,7 @@ static void make_guesses(const gk_work_t *work, gk_refiner_t *r, gk_matrix_t off
         }
     }
     r->seen[variable] = (double)seen;
+    return GKL_OK;
 }
 
 /* Some snapshots are rougher than others. Scales a variable's variances by how large the snapshot's own
@@ -298,30 +204,12 @@ gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *r, int64_t snapshot
     const gk_matrix_t offsets = gk_matrix(&work->arena, modes, GK_CHANNELS);
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(solve_guesses(work, r, &neighbours, matrices, offsets));
-    load_anomalies(r, snapshot);
+
     for (int64_t v = 0; v < basis->layout.count; v++)
-        make_guesses(work, r, offsets, v);
+        GK_TRY(make_guesses(work, r, offsets, v));
     GK_TRY(gk_sum_all(work, r->seen, basis->layout.count));
     if (wanted)
         GK_TRY(find_variances(work, r, matrices, wanted));
     gk_arena_release(&work->arena, mark);
-    return GKL_OK;
-}
-
-gkl_status_t gk_refiner_source(gk_work_t *work, gk_refiner_t *r, int64_t variable, int source,
-                               const gk_cell_t **cells)
-{
-    const gkl_basis_t *basis = r->fit->basis;
-    gk_pyramid_t *pyramid = r->pyramids[variable];
-    *cells = NULL;
-    if (source == GK_SOURCE_GUESSES) {
-        *cells =
-            r->guesses +
-            gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels).begin;
-    } else if (pyramid && r->seen[variable] > 0) {
-        if (source == 0)
-            GK_TRY(gk_pyramid_load(work, pyramid, r->guesses, gk_bits_row(r->fit->view.mask, r->snapshot)));
-        *cells = gk_interpolate(pyramid, (gk_interpolation_t)source);
-    }
     return GKL_OK;
 }

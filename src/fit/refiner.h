@@ -31,10 +31,10 @@ typedef struct {
     float *gains; /* from the data's units to typical deviations; 0 for a constant pixel */
     double *seen; /* each variable's count of observations */
 
-    double *anomalies, *carried;
+    float *carried;
     struct gk_residual {
         int64_t snapshot;
-        float *values, *weights;
+        float *values; /* NaN in the gaps */
     } residuals[GK_NEIGHBOURS];
 } gk_refiner_t;
 
@@ -51,20 +51,34 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
 gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *refiner, int64_t snapshot,
                               const uint64_t *wanted);
 
-/* The sources of features, in the order in which they must be asked for: the interpolations, then this. */
+/* Sets `carried`, and adds to zeros the neighbours' average coefficients and equation 12 for `carried`.
+ * Collective. */
+gkl_status_t gk_carry_over(gk_work_t *work, gk_refiner_t *refiner, const gk_neighbours_t *neighbours,
+                           double *coefficients, double *projection);
+
+/* The sources of features: the interpolations, then this. */
 enum { GK_SOURCE_GUESSES = GK_INTERPOLATIONS };
 
-/* One source's cells from the start of the variable's span on; NULL for an interpolation if the variable has
- * no grid or no observations. Collective. */
-gkl_status_t gk_refiner_source(gk_work_t *work, gk_refiner_t *refiner, int64_t variable, int source,
-                               const gk_cell_t **cells);
+/* Some of the wanted cells of a variable, which lie close together. */
+typedef struct {
+    gk_refiner_t *refiner;
+    const uint64_t *wanted;
+    int64_t variable;
+    gk_pyramid_t *pyramid;  /* NULL if there is nothing to interpolate */
+    gk_span_t left, pixels; /* what the later bands cover; what this one does */
+    int64_t count, *at;     /* its cells, from its first pixel on */
+    float *classes;         /* 1.25 is three quarters class 1 of a blend, and one quarter class 2 */
+    const gk_cell_t *nearest;
+} gk_band_t;
 
-/* Where a cell lies among the classes of a blend: 1.25 is three quarters class 1 and one quarter class 2. */
-static inline float gk_class_of(const gk_refiner_t *refiner, int64_t variable, const gk_cell_t *nearest)
-{
-    const float position = nearest ? nearest->channel[GK_WEIGHT] * 0.8F : 0;
-    return refiner->seen[variable] == 0 ? GK_KNOTS : position < GK_KNOTS - 1 ? position : GK_KNOTS - 1;
-}
+/* Lays out, in the arena, a walk over the bands of the latest guess. Collective. */
+gkl_status_t gk_bands(gk_work_t *work, gk_refiner_t *refiner, int64_t variable, bool on_grid,
+                      const uint64_t *wanted, gk_band_t *band);
+
+bool gk_next_band(gk_band_t *band);
+
+/* One source's cells from the band's first pixel on, or NULL. They must be asked for in order. */
+const gk_cell_t *gk_band_source(const gk_band_t *band, int source);
 
 /* A number that tells a snapshot from others by its count of observations and a sample of them, once it
  * is summed over the processes. */

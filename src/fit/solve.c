@@ -32,10 +32,34 @@ gkl_status_t gk_fit_factor(gk_work_t *work, const gkl_fit_t *fit, int64_t snapsh
                             fit->shrunk ? fit->basis->prior : NULL, stable);
 }
 
+gkl_status_t gk_reserve_for_lone(gk_work_t *work, const gkl_fit_t *fit)
+{
+    enum { SLOTS = 24 };
+    const int64_t stride = fit->coefficients.stride, mark = work->arena.used;
+    for (int slot = 0; fit->view.snapshots == 1 && slot < SLOTS; slot++)
+        (void)GK_NEW(&work->arena, double, stride *gk_max(stride, 3 * (int64_t)GK_PANEL));
+    GK_TRY(gk_arena_check(&work->arena));
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+gkl_status_t gk_fit_matrix(gk_work_t *work, const gkl_fit_t *fit, int64_t snapshot, double *packed)
+{
+    const int64_t width = gk_packed(fit->coefficients.columns);
+    if (!fit->matrices)
+        return gk_normal_matrices(work, gk_design(fit->basis), gk_view_rows(&fit->view, snapshot, 1).mask, 1,
+                                  packed);
+    gk_copy(packed, fit->matrices + snapshot * width, width);
+    return GKL_OK;
+}
+
 static void add_ridge(void *context, int64_t system, double *matrix, double *vector)
 {
     (void)vector;
     const block_t *block = context;
+    const int64_t width = gk_packed(block->fit->coefficients.columns);
+    if (block->fit->matrices)
+        gk_copy(block->fit->matrices + (block->first + system) * width, matrix, width);
     for (int64_t k = 0; k < block->fit->coefficients.columns; k++)
         matrix[gk_diagonal(k)] += gk_ridge(block->fit, block->first + system, k, 1);
 }
@@ -93,7 +117,7 @@ static gkl_status_t solve_each(gk_work_t *work, gkl_fit_t *fit)
 {
     const int64_t snapshots = fit->view.snapshots, modes = fit->coefficients.columns;
     const int64_t block =
-        gk_min(snapshots, gk_max(256, gk_min(4096, (INT64_C(1) << 21) / (gk_packed(modes) + 1))));
+        gk_min(snapshots, gk_max(256, gk_min(4096, GK_MOST_MATRICES / (gk_packed(modes) + 1))));
     double *matrices = GK_NEW(&work->arena, double, block *gk_packed(modes));
     delicate_t delicate = {fit, GK_NEW(&work->arena, int64_t, snapshots)};
     GK_TRY(gk_arena_check(&work->arena));
@@ -116,6 +140,8 @@ static gkl_status_t solve_together(gk_work_t *work, gkl_fit_t *fit)
     const gk_matrix_t square = gk_matrix(&work->arena, modes + 1, modes);
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(solve_block(work, fit, 0, 1, gk_rows_from(square, modes), inverse));
+    for (int64_t s = 1; fit->matrices && s < snapshots; s++)
+        gk_copy(fit->matrices + s * gk_packed(modes), fit->matrices, gk_packed(modes));
     if (fit->health[0] == GK_DELICATE)
         return solve_stably(work, fit, 0, snapshots);
     memset(fit->health, fit->health[0], (size_t)snapshots);

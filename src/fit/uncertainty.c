@@ -54,8 +54,7 @@ static gkl_status_t find_covariance(gk_work_t *work, const gkl_fit_t *fit, int64
         return stable_covariance(work, fit, snapshot, covariance);
     if (!inverse) {
 
-        GK_TRY(gk_normal_matrices(work, gk_design(fit->basis), gk_view_rows(&fit->view, snapshot, 1).mask, 1,
-                                  covariance));
+        GK_TRY(gk_fit_matrix(work, fit, snapshot, covariance));
         for (int64_t k = 0; k < modes; k++)
             covariance[gk_diagonal(k)] += gk_ridge(fit, snapshot, k, 1);
         GK_TRY(gk_invert(work, modes, covariance, NULL));
@@ -71,6 +70,7 @@ gkl_status_t gk_covariance(gk_work_t *work, const gkl_fit_t *fit, int64_t snapsh
                            double *covariance)
 {
     const int64_t mark = work->arena.used;
+    GK_TRY(gk_reserve_for_lone(work, fit));
     GK_TRY(find_covariance(work, fit, snapshot, inverse, covariance));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;

@@ -112,6 +112,19 @@ typedef struct {
     float weight[3];
 } gk_taps_t;
 
+/* The filter (1, 2, 1) / 4; the same at every other input; and linear interpolation to twice as many outputs.
+ */
+typedef enum { GK_SMOOTH, GK_DOWN, GK_UP } gk_motion_t;
+
+/* Some outputs of a filter along one axis. All but two at either end of the axis have regular taps. */
+typedef struct {
+    gk_motion_t motion;
+    const gk_taps_t *taps;
+    int64_t inputs, outputs;
+    int64_t origin;     /* the first input that is at hand */
+    int64_t first, end; /* of the outputs that are wanted */
+} gk_pass_t;
+
 typedef struct {
     const char *name;
     int lanes;
@@ -149,9 +162,12 @@ typedef struct {
     double (*scan)(const gk_block_t *block);
     /* Copies values out as doubles or floats. False if one is infinite there. */
     bool (*store)(const double *values, int64_t count, void *out, bool as_float);
-    /* Filters an outer x length x inner array along its middle axis into outer x outputs x inner. */
-    void (*filter)(const gk_cell_t *in, int64_t outer, int64_t length, int64_t inner, const gk_taps_t *taps,
-                   int64_t outputs, gk_cell_t *out);
+    /* Filters an outer x inputs x inner array along its middle axis. */
+    void (*filter)(const gk_cell_t *in, int64_t outer, const gk_pass_t *pass, int64_t inner, gk_cell_t *out);
+    /* out = the sum of weight * value over the fields that are not NaN, divided by `doubt` plus those
+     * weights. All are padded. */
+    void (*average)(const float *const *fields, const float *weights, int count, float doubt, int64_t length,
+                    float *out);
     /* guess = (sums + trust * guess) / (weight + trust), where the weight is channel 0 of `sums`. That
      * channel counts as a sum of `level`s. */
     void (*pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess);

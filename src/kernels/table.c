@@ -21,6 +21,7 @@ const gk_kernels_t GK_KERNEL(table) = {
     .scan = GK_KERNEL(scan),
     .store = GK_KERNEL(store),
     .filter = GK_KERNEL(filter),
+    .average = GK_KERNEL(average),
     .pull = GK_KERNEL(pull),
     .weigh = GK_KERNEL(weigh),
 };

@@ -19,8 +19,8 @@ static double basis_size(const job_t *job)
 
 static double fit_size(const job_t *job)
 {
-    const double matrices = fmin(job->snapshots, fmax(256, 0x1p21 / job->packed)) * job->packed;
-    return job->snapshots * (job->stride + 7) + matrices +
+    const double matrices = fmin(job->snapshots, fmax(256, GK_MOST_MATRICES / job->packed)) * job->packed;
+    return job->snapshots * (job->stride + 7) + 2 * matrices +
            job->threads * (2 * job->pixels + 24 * job->packed);
 }
 
@@ -35,7 +35,7 @@ static double decomposition_size(const job_t *job)
 
 static double learning_size(const job_t *job, bool polished)
 {
-    const double refiner = job->threads * 56 * job->pixels, points = 2e6;
+    const double refiner = job->threads * 48 * job->pixels, points = 2e6;
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
     const double polish =
         polished ? job->pixels * (10 * job->stride + 8 + 3 * job->snapshots / 64) + 0x1p22 : 0;

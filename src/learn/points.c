@@ -87,34 +87,36 @@ static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
     return GKL_OK;
 }
 
+static void describe_band(const gk_band_t *band, gk_point_t *points)
+{
+    const gk_refiner_t *r = band->refiner;
+    const double unit = r->fit->basis->unit;
+    for (int source = 0; source < GK_SOURCES; source++) {
+        const gk_cell_t *cells = gk_band_source(band, source);
+        for (int64_t j = 0; cells && j < band->count; j++)
+            points[j].sources[source] = cells[band->at[j]];
+    }
+    for (int64_t j = 0; j < band->count; j++) {
+        const int64_t i = band->pixels.begin + band->at[j];
+        const double miss = gk_view_value(&r->fit->view, r->snapshot, i) - r->fill[i];
+        points[j].sources[GK_SOURCE_GUESSES].channel[GK_MISS] = (float)(miss / unit * r->gains[i]);
+        points[j].position = band->classes[j];
+        points[j].deviation = (float)(sqrt(r->variances[i]) * gk_variance_unit(r->fit) / unit * r->gains[i]);
+        points[j].gain = r->gains[i];
+        points[j].variable = (int32_t)band->variable;
+    }
+}
+
 /* Writes the variable's points from `*next` on, and moves past them. */
 static gkl_status_t describe_points(gk_work_t *work, const sweep_t *sweep, gk_refiner_t *r, int64_t variable,
                                     const uint64_t *chosen, gk_point_t **next)
 {
-    const gkl_basis_t *basis = r->fit->basis;
-    const gk_span_t span = span_of(basis, variable);
-    gk_point_t *first = *next;
-    for (int source = sweep->trial.use_grids ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
-        const gk_cell_t *cells = NULL;
-        GK_TRY(gk_refiner_source(work, r, variable, source, &cells));
-        *next = first;
-        for (int64_t w = span.begin / 64; cells && w < gk_words(span.end); w++) {
-            for (uint64_t bits = gk_within(chosen, w, span.begin, span.end); bits; ++*next) {
-                const int64_t i = 64 * w + gk_pop_bit(&bits);
-                gk_point_t *point = *next;
-                point->sources[source] = cells[i - span.begin];
-                if (source != GK_SOURCE_GUESSES)
-                    continue;
-                const double miss = gk_view_value(&r->fit->view, r->snapshot, i) - r->fill[i];
-                point->sources[source].channel[GK_MISS] = (float)(miss / basis->unit * r->gains[i]);
-                point->position = gk_class_of(r, variable, point->sources + GK_NEAREST);
-                point->deviation =
-                    (float)(sqrt(r->variances[i]) * gk_variance_unit(r->fit) / basis->unit * r->gains[i]);
-                point->gain = r->gains[i];
-                point->variable = (int32_t)variable;
-            }
-        }
-    }
+    const int64_t mark = work->arena.used;
+    gk_band_t band;
+    GK_TRY(gk_bands(work, r, variable, sweep->trial.use_grids, chosen, &band));
+    for (; gk_next_band(&band); *next += band.count)
+        describe_band(&band, *next);
+    gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }
 

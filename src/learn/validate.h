@@ -10,7 +10,7 @@ enum { GK_FOLDS = 5 };
 /* A hidden observation. Among the guesses, channel GK_WEIGHT is 1 and GK_MISS is the value to predict. */
 typedef struct {
     gk_cell_t sources[GK_SOURCES];
-    float position;  /* see gk_class_of() */
+    float position;  /* see the classes of gk_band_t */
     float deviation; /* that the model expects, in the features' units */
     float gain;
     int32_t variable, fold;

@@ -1,4 +1,6 @@
-/* Where processes share a grid, each works on its own slabs and a halo up to the level JUNCTION. Coarser
+/* The finest level is interpolated a band at a time, which keeps it in the cache and skips where no gap is.
+ *
+ * Where processes share a grid, each works on its own slabs and a halo up to the level JUNCTION. Coarser
  * levels are small, and every process holds them whole. */
 #include "refine/pyramid.h"
 
@@ -6,7 +8,10 @@
 
 enum {
     MOST_LEVELS = 12,
-    STRIP = 256, /* cells */
+    STRIP = 256, /* cells that go through every axis together */
+    BAND = 4096,
+    LEAST_BAND = 16, /* cells, and slabs, of the finest level that are interpolated together */
+    FINEST_SWEEPS = 3,
     JUNCTION = 3,
     HALO = 96 /* slabs: more than the filters and sweeps below the junction can reach, and a multiple of 8 */
 };
@@ -16,6 +21,7 @@ static const float push_pull_trust = 0.05F, coarse_sweep_trust = 0.04F, fine_swe
 
 /* A separable filter. An axis without taps is left alone. */
 typedef struct {
+    gk_motion_t motion;
     int64_t from[GK_AXES], to[GK_AXES];
     gk_taps_t *taps[GK_AXES];
 } filter_t;
@@ -32,27 +38,28 @@ struct gk_pyramid {
     int depth;
     level_t levels[MOST_LEVELS];
     gk_cell_t *between[2];
+    gk_cell_t *seeds[GK_INTERPOLATIONS]; /* each interpolation on level 1 */
+    int64_t band;                        /* slabs */
     gk_span_t span;
     int64_t own_first, window_first; /* among the variable's pixels */
+    bool wraps;                      /* along the first axis */
     bool joined;                     /* level JUNCTION is a sum over processes */
     gk_span_t owned;                 /* the cells of that level which this process supplies */
 };
 
-typedef enum { SMOOTH, DOWN, UP } motion_t;
-
 /* The binomial filter (1, 2, 1), renormalised at an edge. Coarse cell j lies on fine cell 2j. */
-static gk_taps_t taps_at(motion_t motion, int64_t output, int64_t inputs, bool periodic)
+static gk_taps_t taps_at(gk_motion_t motion, int64_t output, int64_t inputs, bool periodic)
 {
     gk_taps_t taps = {0};
-    const int64_t centre = motion == DOWN ? 2 * output : motion == UP ? output / 2 : output;
+    const int64_t centre = motion == GK_DOWN ? 2 * output : motion == GK_UP ? output / 2 : output;
     const bool odd = output % 2;
     const float binomial[3] = {1, 2, 1}, linear[3] = {0, 1, odd};
     float total = 0;
     for (int t = 0; t < 3; t++) {
         const int64_t at = periodic ? (centre + t - 1 + inputs) % inputs : centre + t - 1;
         const bool inside = at >= 0 && at < inputs;
-        taps.at[t] = (int32_t)(inside ? at : centre);
-        taps.weight[t] = !inside ? 0 : motion == UP ? linear[t] : binomial[t];
+        taps.weight[t] = !inside ? 0 : motion == GK_UP ? linear[t] : binomial[t];
+        taps.at[t] = (int32_t)(taps.weight[t] > 0 ? at : centre);
         total += taps.weight[t];
     }
     for (int t = 0; t < 3; t++)
@@ -60,10 +67,10 @@ static gk_taps_t taps_at(motion_t motion, int64_t output, int64_t inputs, bool p
     return taps;
 }
 
-static filter_t make_filter(gk_arena_t *arena, motion_t motion, const int64_t *from, const int64_t *to,
+static filter_t make_filter(gk_arena_t *arena, gk_motion_t motion, const int64_t *from, const int64_t *to,
                             const bool *periodic, bool layered)
 {
-    filter_t filter = {0};
+    filter_t filter = {motion};
     for (int axis = 0; axis < GK_AXES; axis++) {
         filter.from[axis] = from[axis];
         filter.to[axis] = to[axis];
@@ -76,38 +83,59 @@ static filter_t make_filter(gk_arena_t *arena, motion_t motion, const int64_t *f
     return filter;
 }
 
+static gk_pass_t pass_along(const filter_t *filter, int axis)
+{
+    return (gk_pass_t){filter->motion,  filter->taps[axis], filter->from[axis], filter->to[axis], 0, 0,
+                       filter->to[axis]};
+}
+
 /* Filters along the last two axes, `slabs` slabs of cells. `out` is not `in`. */
 static void apply_within_slabs(const gk_pyramid_t *pyramid, const filter_t *filter, int64_t slabs,
                                const gk_cell_t *in, gk_cell_t *out)
 {
-    const int64_t *from = filter->from, *to = filter->to;
-    gk_cell_t *middle = filter->taps[2] ? pyramid->between[1] : out;
-    if (filter->taps[1])
-        pyramid->kernels->filter(in, slabs, from[1], from[2], filter->taps[1], to[1], middle);
-    if (filter->taps[2])
-        pyramid->kernels->filter(filter->taps[1] ? middle : in, slabs * to[1], from[2], 1, filter->taps[2],
-                                 to[2], out);
-    if (!filter->taps[1] && !filter->taps[2])
+    const gk_pass_t rows = pass_along(filter, 1), columns = pass_along(filter, 2);
+    gk_cell_t *middle = columns.taps ? pyramid->between[1] : out;
+    if (rows.taps)
+        pyramid->kernels->filter(in, slabs, &rows, columns.inputs, middle);
+    if (columns.taps)
+        pyramid->kernels->filter(rows.taps ? middle : in, slabs * rows.outputs, &columns, 1, out);
+    if (!rows.taps && !columns.taps)
         memcpy(out, in, (size_t)slabs * sizeof *out);
 }
 
-/* A few slabs go through every axis while they are in the cache. `out` is not `in`. With `sums`, they are
- * then pulled toward those. */
-static void apply(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, gk_cell_t *out,
-                  const gk_cell_t *sums, float trust)
+/* Writes the slabs of `wanted` to the start of `out`, from an input whose first slab is number `origin`. With
+ * `sums`, which are whole, they are then pulled toward those. */
+static void apply_to(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, int64_t origin,
+                     gk_span_t wanted, gk_cell_t *out, const gk_cell_t *sums, float trust)
 {
     const int64_t slab = filter->from[1] * filter->from[2], written = filter->to[1] * filter->to[2],
                   step = gk_blocks(STRIP, slab);
-    for (int64_t first = 0; first < filter->to[0]; first += step) {
-        const int64_t slabs = gk_min(step, filter->to[0] - first);
-        if (filter->taps[0])
-            pyramid->kernels->filter(in, 1, filter->from[0], slab, filter->taps[0] + first, slabs,
-                                     pyramid->between[0]);
-        apply_within_slabs(pyramid, filter, slabs, filter->taps[0] ? pyramid->between[0] : in + first * slab,
-                           out + first * written);
+    gk_pass_t pass = pass_along(filter, 0);
+    pass.origin = origin;
+    for (pass.first = wanted.begin; pass.first < wanted.end; pass.first += step) {
+        const int64_t slabs = gk_min(step, wanted.end - pass.first);
+        gk_cell_t *strip = out + (pass.first - wanted.begin) * written;
+        pass.end = pass.first + slabs;
+        if (pass.taps)
+            pyramid->kernels->filter(in, 1, &pass, slab, pyramid->between[0]);
+        apply_within_slabs(pyramid, filter, slabs,
+                           pass.taps ? pyramid->between[0] : in + (pass.first - origin) * slab, strip);
         if (sums)
-            pyramid->kernels->pull(sums + first * written, slabs * written, trust, 0, out + first * written);
+            pyramid->kernels->pull(sums + pass.first * written, slabs * written, trust, 0, strip);
     }
+}
+
+static void apply(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, gk_cell_t *out,
+                  const gk_cell_t *sums, float trust)
+{
+    apply_to(pyramid, filter, in, 0, (gk_span_t){0, filter->to[0]}, out, sums, trust);
+}
+
+static void swap(gk_cell_t **a, gk_cell_t **b)
+{
+    gk_cell_t *kept = *a;
+    *a = *b;
+    *b = kept;
 }
 
 /* Narrows `shape` to this process's window, and returns the window's first slab. */
@@ -147,6 +175,11 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     const int64_t first_slab = p->joined ? choose_window(p, shape) : 0;
 
     const int64_t strip = 4 * (STRIP + shape[1] * shape[2]); /* a slab grows fourfold at most going up */
+    const int64_t slab = shape[1] * shape[2];
+    p->wraps = periodic[0];
+    p->band = p->wraps ? shape[0]
+                       : gk_min(layered ? gk_blocks(BAND, slab) : gk_max(BAND / slab, LEAST_BAND), shape[0]);
+    const int64_t band_room = gk_min(p->band + 2 * (int64_t)FINEST_SWEEPS, shape[0]) * slab;
     for (bool more = true; more; p->depth++) {
         level_t *level = p->levels + p->depth;
         if (p->joined && p->depth == JUNCTION) {
@@ -155,18 +188,18 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
         }
         memcpy(level->shape, shape, sizeof shape);
         level->count = shape[0] * shape[1] * shape[2];
-
-        level->sums = GK_NEW(arena, gk_cell_t, 3 * level->count);
-        GK_TRY(gk_arena_check(arena));
-        level->guess = level->sums + level->count;
-        level->spare = level->guess + level->count;
+        level->sums = GK_NEW(arena, gk_cell_t, level->count);
+        level->guess = GK_NEW(arena, gk_cell_t, p->depth ? level->count : band_room);
+        level->spare = GK_NEW(arena, gk_cell_t, p->depth ? level->count : band_room);
         for (int axis = layered; axis < GK_AXES; axis++)
             shape[axis] = (shape[axis] + 1) / 2;
-        level->smooth = make_filter(arena, SMOOTH, level->shape, level->shape, periodic, layered);
-        level->down = make_filter(arena, DOWN, level->shape, shape, periodic, layered);
-        level->up = make_filter(arena, UP, shape, level->shape, periodic, layered);
-        more = level->count > (layered ? slabs : 1) && p->depth + 1 < MOST_LEVELS;
+        level->smooth = make_filter(arena, GK_SMOOTH, level->shape, level->shape, periodic, layered);
+        level->down = make_filter(arena, GK_DOWN, level->shape, shape, periodic, layered);
+        level->up = make_filter(arena, GK_UP, shape, level->shape, periodic, layered);
+        more = p->depth == 0 || (level->count > (layered ? slabs : 1) && p->depth + 1 < MOST_LEVELS);
     }
+    for (int kind = 0; kind < GK_INTERPOLATIONS; kind++)
+        p->seeds[kind] = GK_NEW(arena, gk_cell_t, p->levels[1].count);
     p->between[0] = GK_NEW(arena, gk_cell_t, strip);
     p->between[1] = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? strip : 0);
     return gk_arena_check(arena);
@@ -188,23 +221,6 @@ static gkl_status_t join(gk_work_t *work, const gk_pyramid_t *p, level_t *level)
     return GKL_OK;
 }
 
-gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *p, const gk_cell_t *cells, const uint64_t *mask)
-{
-    level_t *finest = p->levels;
-    gk_cell_t *own = gk_shared(work) ? finest->spare : finest->sums;
-    for (int64_t i = p->span.begin; i < p->span.end; i++)
-        own[i - p->span.begin] = gk_bit(mask, i) ? cells[i] : (gk_cell_t){{0}};
-    if (gk_shared(work))
-        GK_TRY(gk_exchange(work, sizeof *own, own, p->own_first, p->span.end - p->span.begin, finest->sums,
-                           p->window_first, finest->count));
-    for (level_t *level = finest; level + 1 < p->levels + p->depth; level++) {
-        apply(p, &level->down, level->sums, level[1].sums + level[1].window, NULL, 0);
-        if (p->joined && level + 1 == p->levels + JUNCTION)
-            GK_TRY(join(work, p, level + 1));
-    }
-    return GKL_OK;
-}
-
 /* Starts a level's guess from the next coarser one's, or from nothing at the top. */
 static void inherit(gk_pyramid_t *p, int l)
 {
@@ -215,51 +231,107 @@ static void inherit(gk_pyramid_t *p, int l)
         level->guess[i] = (gk_cell_t){{(float)p->depth}};
 }
 
-static const gk_cell_t *push_pull(gk_pyramid_t *p)
+static void push_pull(gk_pyramid_t *p)
 {
-    for (int l = p->depth - 1; l >= 0; l--) {
-        level_t *level = p->levels + l;
+    for (int l = p->depth - 1; l > 0; l--) {
         inherit(p, l);
-        if (l == 0)
-            apply(p, &level->smooth, level->sums, level->spare, NULL, 0);
-        p->kernels->pull(l == 0 ? level->spare : level->sums, level->count, push_pull_trust, (float)l,
-                         level->guess);
+        p->kernels->pull(p->levels[l].sums, p->levels[l].count, push_pull_trust, (float)l,
+                         p->levels[l].guess);
     }
-    return p->levels[0].guess;
 }
 
-static const gk_cell_t *enlarge(gk_pyramid_t *p, int from)
+/* Takes a level's guess to the spare cells of level 1. */
+static void enlarge(gk_pyramid_t *p, int from)
 {
-    from = from < p->depth ? from : p->depth - 1;
-    const gk_cell_t *cells = p->levels[from].guess;
-    for (level_t *level = p->levels + from; level > p->levels; level--) {
-        apply(p, &level[-1].up, cells + level->window, level[-1].spare, NULL, 0);
-        cells = level[-1].spare;
-    }
-    return cells;
+    level_t *level = p->levels + gk_min(from, p->depth - 1);
+    memcpy(level->spare, level->guess, (size_t)level->count * sizeof(gk_cell_t));
+    for (; level > p->levels + 1; level--)
+        apply(p, &level[-1].up, level->spare + level->window, level[-1].spare, NULL, 0);
 }
 
 /* Cascadic multigrid: sweeps are cheap on coarse levels, and fine ones need few. */
-static const gk_cell_t *relax(gk_pyramid_t *p)
+static void relax(gk_pyramid_t *p)
 {
-    for (int l = p->depth - 1; l >= 0; l--) {
+    for (int l = p->depth - 1; l > 0; l--) {
         level_t *level = p->levels + l;
         inherit(p, l);
-        for (int sweep = 0; sweep < (l < JUNCTION ? 3 << l : 16); sweep++) {
-            gk_cell_t *swept = level->spare;
-            apply(p, &level->smooth, level->guess, swept, level->sums,
-                  l ? coarse_sweep_trust : fine_sweep_trust);
-            level->spare = level->guess;
-            level->guess = swept;
+        for (int sweep = 0; sweep < (l < JUNCTION ? FINEST_SWEEPS << l : 16); sweep++) {
+            apply(p, &level->smooth, level->guess, level->spare, level->sums, coarse_sweep_trust);
+            swap(&level->guess, &level->spare);
         }
     }
-    return p->levels[0].guess;
 }
 
-const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind)
+static void make_seeds(gk_pyramid_t *p)
 {
-    const gk_cell_t *cells = kind == GK_NEAREST    ? push_pull(p)
-                             : kind == GK_HARMONIC ? relax(p)
-                                                   : enlarge(p, kind == GK_LOCAL ? 2 : 4);
-    return cells + (p->own_first - p->window_first);
+    level_t *first = p->levels + 1;
+    push_pull(p);
+    enlarge(p, 2);
+    swap(p->seeds + GK_LOCAL, &first->spare);
+    enlarge(p, 4);
+    swap(p->seeds + GK_REGIONAL, &first->spare);
+    swap(p->seeds + GK_NEAREST, &first->guess);
+    relax(p);
+    swap(p->seeds + GK_HARMONIC, &first->guess);
+}
+
+gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *p, const gk_cell_t *cells, const uint64_t *mask)
+{
+    level_t *finest = p->levels;
+    const int64_t count = p->span.end - p->span.begin, mark = work->arena.used;
+    gk_cell_t *own = gk_shared(work) ? GK_NEW(&work->arena, gk_cell_t, count) : finest->sums;
+    GK_TRY(gk_arena_check(&work->arena));
+    for (int64_t i = p->span.begin; i < p->span.end; i++)
+        own[i - p->span.begin] = *(gk_bit(mask, i) ? cells + i : &(const gk_cell_t){{0}});
+    if (gk_shared(work))
+        GK_TRY(gk_exchange(work, sizeof *own, own, p->own_first, count, finest->sums, p->window_first,
+                           finest->count));
+    gk_arena_release(&work->arena, mark);
+    for (level_t *level = finest; level + 1 < p->levels + p->depth; level++) {
+        apply(p, &level->down, level->sums, level[1].sums + level[1].window, NULL, 0);
+        if (p->joined && level + 1 == p->levels + JUNCTION)
+            GK_TRY(join(work, p, level + 1));
+    }
+    make_seeds(p);
+    return GKL_OK;
+}
+
+/* From a local pixel to its cell of the finest level. */
+static int64_t cell_of(const gk_pyramid_t *p, int64_t pixel)
+{
+    return pixel - p->span.begin + p->own_first - p->window_first;
+}
+
+int64_t gk_band_end(const gk_pyramid_t *p, int64_t pixel)
+{
+    const int64_t slab = p->levels->shape[1] * p->levels->shape[2];
+    return gk_min(pixel - cell_of(p, pixel) % slab + p->band * slab, p->span.end);
+}
+
+/* The slabs that so many sweeps need, to end with those of `inner`. */
+static gk_span_t widened(const gk_pyramid_t *p, gk_span_t inner, int64_t sweeps)
+{
+    const int64_t slabs = p->levels->shape[0], reach = !p->levels->smooth.taps[0] ? 0
+                                                       : p->wraps                 ? sweeps * slabs
+                                                                                  : sweeps;
+    return (gk_span_t){gk_max(inner.begin - reach, 0), gk_min(inner.end + reach, slabs)};
+}
+
+const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind, gk_span_t pixels)
+{
+    level_t *finest = p->levels;
+    const int64_t slab = finest->shape[1] * finest->shape[2],
+                  sweeps = kind == GK_HARMONIC ? FINEST_SWEEPS : 0;
+    const gk_span_t band = {cell_of(p, pixels.begin) / slab, gk_blocks(cell_of(p, pixels.end), slab)};
+    apply_to(p, &finest->up, p->seeds[kind], 0, widened(p, band, sweeps), finest->guess, NULL, 0);
+    for (int64_t left = sweeps; left > 0; left--) {
+        apply_to(p, &finest->smooth, finest->guess, widened(p, band, left).begin, widened(p, band, left - 1),
+                 finest->spare, finest->sums, fine_sweep_trust);
+        swap(&finest->guess, &finest->spare);
+    }
+    if (kind == GK_NEAREST) {
+        apply_to(p, &finest->smooth, finest->sums, 0, band, finest->spare, NULL, 0);
+        p->kernels->pull(finest->spare, (band.end - band.begin) * slab, push_pull_trust, 0, finest->guess);
+    }
+    return finest->guess + cell_of(p, pixels.begin) % slab;
 }

@@ -5,7 +5,6 @@
 
 #include "core/layout.h"
 
-/* To be asked for in this order, after each load. */
 typedef enum {
     GK_NEAREST,  /* from the finest scale that has observations; channel 0 holds that scale's level */
     GK_LOCAL,    /* the same, from 4 cells up */
@@ -25,7 +24,10 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
 gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *pyramid, const gk_cell_t *cells,
                              const uint64_t *mask);
 
-/* The cells from the start of the span on, valid until the next call. */
-const gk_cell_t *gk_interpolate(gk_pyramid_t *pyramid, gk_interpolation_t kind);
+/* How far one call can interpolate from a pixel on. */
+int64_t gk_band_end(const gk_pyramid_t *pyramid, int64_t pixel);
+
+/* The cells of some pixels, valid until the next call. */
+const gk_cell_t *gk_interpolate(gk_pyramid_t *pyramid, gk_interpolation_t kind, gk_span_t pixels);
 
 #endif
