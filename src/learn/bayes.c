@@ -73,7 +73,7 @@ gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, co
                           .prior_mean = GK_ZEROS(arena, double, n),
                           .prior_variance = GK_NEW(arena, double, n),
                           .coefficients = gk_matrix(arena, snapshots, n),
-                          .moments = GK_ZEROS(arena, double, snapshots *gk_packed(n)),
+                          .moments = GK_ZEROS(arena, double, (snapshots + 1) * gk_packed(n)),
                           .turn_coefficients = gk_matrix(arena, n, n),
                           .turn_loadings = gk_matrix(arena, n, n),
                           .loadings = gk_matrix(arena, set->view.pixels, n),
@@ -148,6 +148,12 @@ static void after_pixel(void *context, int64_t system, double *moments, double *
         fmax(doubt, 0);
 }
 
+static int64_t stripe_height(const gk_bayes_t *model, const gk_view_t *view)
+{
+    const int64_t panels = (INT64_C(1) << 19) / gk_packed(model->modes + 1) / GK_PANEL;
+    return gk_min(gk_min(gk_max(panels, 2), 32) * GK_PANEL, view->pixels);
+}
+
 /* Solves for the loadings a stripe of pixels at a time, and adds their second moments to `sums` under each
  * snapshot's mask. The whitening goes to the snapshots' moments or to the pixels' sums, whichever are fewer.
  */
@@ -157,8 +163,7 @@ static gkl_status_t update_loadings(gk_work_t *work, pass_t *p, double *sums)
     const gk_view_t *view = &p->set->view;
     const int64_t n = model->modes + 1, width = gk_packed(n), snapshots = view->snapshots,
                   mark = work->arena.used;
-    const int64_t panels = gk_min(gk_max((INT64_C(1) << 19) / width / GK_PANEL, 2), 32);
-    const int64_t height = gk_min(panels * GK_PANEL, view->pixels);
+    const int64_t height = stripe_height(model, view);
     const bool turn_moments = snapshots <= view->pixels;
     double *table = GK_NEW(&work->arena, double, height *width);
     const gk_bits_t seen = {GK_NEW(&work->arena, uint64_t, height * gk_words(snapshots)),
@@ -300,7 +305,9 @@ gkl_status_t gk_bayes_pass(gk_work_t *work, const gk_marred_t *set, bool learn_n
                   mark = work->arena.used;
     pass_t p = {set, model, GK_NEW(&work->arena, double, modes),
                 .misfits = GK_NEW(&work->arena, double, snapshots)};
-    double *sums = GK_NEW(&work->arena, double, (snapshots + 1) * width);
+    const bool in_place =
+        stripe_height(model, &set->view) == set->view.pixels; /* no later stripe needs the moments */
+    double *sums = in_place ? model->moments : GK_NEW(&work->arena, double, (snapshots + 1) * width);
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t k = 0; k < modes; k++)
         p.ridge[k] = model->noise / model->prior_variance[k] + jitter * (double)snapshots;
@@ -311,7 +318,7 @@ gkl_status_t gk_bayes_pass(gk_work_t *work, const gk_marred_t *set, bool learn_n
     for (int64_t k = 0; k < modes; k++)
         p.ridge[k] = jitter * model->loading_moments[gk_diagonal(k)];
     GK_TRY(gk_project(work, &set->view, model->loadings, model->coefficients));
-    gk_copy(model->moments, sums, snapshots * width);
+    gk_copy(model->moments, sums, in_place ? 0 : snapshots * width);
     GK_TRY(gk_solve_batch(work, &(gk_batch_t){snapshots, modes, model->moments, width, model->coefficients,
                                               model->noise, true, before_snapshot, after_snapshot, &p}));
     double misfit = set->total_energy;

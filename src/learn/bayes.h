@@ -15,7 +15,7 @@ typedef struct {
     double noise; /* variance */
     double *prior_mean, *prior_variance;
     gk_matrix_t coefficients;
-    double *moments; /* packed second moments of each snapshot's coefficients */
+    double *moments; /* packed second moments of each snapshot's coefficients, and a spare row */
 
     /* Whitening is found at the end of a pass, and applied where it is next needed. */
     gk_matrix_t turn_coefficients, turn_loadings; /* both multiply rows from the right */

@@ -49,7 +49,7 @@ typedef struct {
     double *partials;
 } summing_t;
 
-enum { POINTS_PER_TASK = 4096 };
+enum { POINTS_PER_TASK = 1024 };
 
 static void flush(const gk_work_t *work, int first, double (*rows)[GK_FEATURES], int *held, gram_t *gram)
 {
@@ -176,18 +176,26 @@ typedef struct {
     double errors[GK_FOLDS], total;
 } trial_t;
 
-static trial_t cross_validate(const gk_work_t *work, const grams_t *grams, recipe_t recipe, double *scratch)
+typedef struct {
+    const grams_t *grams;
+    trial_t *trials;
+} contest_t;
+
+static gkl_status_t cross_validate(gk_work_t *local, void *context, int64_t number)
 {
-    const subset_t subset = subset_of(recipe);
-    trial_t trial = {recipe, {0}, 0};
+    const contest_t *contest = context;
+    trial_t *trial = contest->trials + number;
+    const subset_t subset = subset_of(trial->recipe);
+    double *scratch = GK_NEW(&local->arena, double, gk_solve_scratch(GK_FEATURES));
+    GK_TRY(gk_arena_check(&local->arena));
     for (int fold = 0; fold < GK_FOLDS; fold++) {
         weights_t weights;
-        regress(work, grams, recipe, fold, weights, scratch);
+        regress(local, contest->grams, trial->recipe, fold, weights, scratch);
         for (int c = 0; c < GK_CLASSES; c++)
-            trial.errors[fold] += squared_error(&grams->of[c][fold], &subset, weights[c]);
-        trial.total += trial.errors[fold];
+            trial->errors[fold] += squared_error(&contest->grams->of[c][fold], &subset, weights[c]);
+        trial->total += trial->errors[fold];
     }
-    return trial;
+    return GKL_OK;
 }
 
 /* By more than chance gives the best of several tries; and either clearly, or in every fold. */
@@ -200,32 +208,29 @@ static bool beats(const trial_t *challenger, const trial_t *holder, double count
     return gain > (everywhere ? 0.005 : 0.005 + 3 / sqrt(count));
 }
 
-/* Tries ever more features. Chooses a recipe with time, and one without, and returns the first's gain. */
-static double choose(const gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
-                     recipe_t chosen[2], double *scratch)
+/* Tries ever more features. Chooses a recipe with time, and one without, and tells the first's gain. */
+static gkl_status_t choose(gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
+                           recipe_t chosen[2], double *gain)
 {
-    static const double ridges[] = {3, 0.3, 0.03, 3e-3, 3e-4};
-    trial_t best[2];
-    best[0] = best[1] = cross_validate(work, grams, (recipe_t){0}, scratch);
-    const double plain = best[0].total;
-    for (int kind = 0; kind < 4; kind++) {
-        recipe_t recipe = {true, kind / 2, kind % 2, 0};
-        if ((recipe.uses_grid && !has_grid) || (recipe.uses_time && !has_times))
-            continue;
-        trial_t winner = {.total = INFINITY};
-        for (size_t r = 0; r < sizeof ridges / sizeof *ridges; r++) {
-            recipe.ridge = ridges[r];
-            const trial_t trial = cross_validate(work, grams, recipe, scratch);
-            if (trial.total < winner.total * (1 - 1e-4))
-                winner = trial;
-        }
-        for (int lone = 0; lone < (recipe.uses_time ? 1 : 2); lone++)
-            if (beats(&winner, best + lone, count))
-                best[lone] = winner;
+    enum { KINDS = 4, RIDGES = 5 };
+    static const double ridges[RIDGES] = {3, 0.3, 0.03, 3e-3, 3e-4};
+    trial_t trials[1 + KINDS * RIDGES] = {0}, *end = trials + 1;
+    for (int kind = 0; kind < KINDS; kind++)
+        for (int r = 0; r < RIDGES && (kind / 2 <= has_grid) && (kind % 2 <= has_times); r++)
+            end++->recipe = (recipe_t){true, kind / 2, kind % 2, ridges[r]};
+    GK_TRY(gk_each(work, end - trials, has_grid ? 1e6 : 2e4, cross_validate, &(contest_t){grams, trials}));
+    const trial_t *best[2] = {trials, trials};
+    for (const trial_t *kind = trials + 1; kind < end; kind += RIDGES) {
+        const trial_t *winner = kind;
+        for (const trial_t *trial = kind + 1; trial < kind + RIDGES; trial++)
+            winner = trial->total < winner->total * (1 - 1e-4) || isnan(winner->total) ? trial : winner;
+        for (int lone = 0; lone < (winner->recipe.uses_time ? 1 : 2); lone++)
+            best[lone] = beats(winner, best[lone], count) ? winner : best[lone];
     }
-    chosen[0] = best[0].recipe;
-    chosen[1] = best[1].recipe;
-    return plain > 0 ? 1 - best[0].total / plain : 0;
+    chosen[0] = best[0]->recipe;
+    chosen[1] = best[1]->recipe;
+    *gain = trials->total > 0 ? 1 - best[0]->total / trials->total : 0;
+    return GKL_OK;
 }
 
 /* A histogram of log2(|error| / deviation). Each point is split between two bins, so nothing jumps. */
@@ -258,6 +263,24 @@ static void tally_point(const gk_point_t *point, bool uses_grid, weights_t weigh
     }
 }
 
+typedef struct {
+    gk_points_t points;
+    int64_t variable;
+    bool uses_grid;
+    weights_t weights[GK_FOLDS];
+    double *partials;
+} scoring_t;
+
+static gkl_status_t tally_points(gk_work_t *local, void *context, int64_t task)
+{
+    scoring_t *s = context;
+    const gk_point_t *end = s->points.points + gk_min((task + 1) * POINTS_PER_TASK, s->points.count);
+    for (const gk_point_t *point = s->points.points + task * POINTS_PER_TASK; point < end; point++)
+        if (point->variable == s->variable)
+            tally_point(point, s->uses_grid, s->weights[point->fold], (tally_t *)s->partials + local->index);
+    return GKL_OK;
+}
+
 /* The factor that puts nine errors in ten within 1.645 deviations, pulled toward `prior` if points are few.
  */
 static double calibration(const double *bins, double prior, double prior_count)
@@ -277,17 +300,17 @@ static double calibration(const double *bins, double prior, double prior_count)
 static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const grams_t *grams, recipe_t recipe,
                                  double *scratch, gk_blend_t *blend, double *expected_error)
 {
-    weights_t weights[GK_FOLDS];
-    tally_t *tally = GK_ZEROS(&work->arena, tally_t, 1);
+    scoring_t scoring = {s->points, s->variable, recipe.uses_grid};
+    tally_t *tally = GK_NEW(&work->arena, tally_t, 1);
     GK_TRY(gk_arena_check(&work->arena));
     blend->uses_grid = recipe.uses_grid;
     blend->uses_time = recipe.uses_time;
     regress(work, grams, recipe, ALL, blend->weights, scratch);
     for (int fold = 0; fold < GK_FOLDS; fold++)
-        regress(work, grams, recipe, fold, weights[fold], scratch);
-    for (const gk_point_t *point = s->points.points; point < s->points.points + s->points.count; point++)
-        if (point->variable == s->variable)
-            tally_point(point, recipe.uses_grid, weights[point->fold], tally);
+        regress(work, grams, recipe, fold, scoring.weights[fold], scratch);
+    GK_TRY(gk_each_summing(work, gk_blocks(s->points.count, POINTS_PER_TASK), 400. * POINTS_PER_TASK,
+                           tally_points, &scoring, &scoring.partials, tally->bins[0],
+                           sizeof *tally / sizeof(double)));
     GK_TRY(gk_sum_all(work, tally->bins[0], sizeof *tally / sizeof(double)));
     double pooled[BINS] = {0};
     for (int c = 0; c < GK_KNOTS; c++)
@@ -316,7 +339,7 @@ gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable
         for (int fold = 0; fold < GK_FOLDS; fold++)
             count += grams->of[c][fold].at[COUNT][COUNT];
     recipe_t recipes[2];
-    *gain = choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, scratch);
+    GK_TRY(choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, gain));
     GK_TRY(finish_blend(work, &s, grams, recipes[0], scratch, blends, expected_error));
     blends[1] = blends[0];
     if (recipes[0].uses_time)

@@ -47,6 +47,15 @@ static int64_t choose_cells(const sweep_t *sweep, int64_t snapshot, uint64_t *ch
     return gk_count_common(chosen, chosen, sweep->trial.fit->view.mask.stride);
 }
 
+static gkl_status_t count_cells(gk_work_t *local, void *context, int64_t j)
+{
+    const sweep_t *sweep = context;
+    uint64_t *chosen = GK_NEW(&local->arena, uint64_t, sweep->trial.fit->view.mask.stride);
+    GK_TRY(gk_arena_check(&local->arena));
+    sweep->offsets[j + 1] = choose_cells(sweep, sweep->snapshots[j], chosen);
+    return GKL_OK;
+}
+
 static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
 {
     const gkl_fit_t *fit = sweep->trial.fit;
@@ -78,12 +87,12 @@ static gkl_status_t plan(gk_work_t *work, sweep_t *sweep)
     for (int64_t v = 0; v < variables; v++)
         sweep->shares[v] = (double)gk_max(MOST_POINTS / variables, LEAST_POINTS_PER_VARIABLE) /
                            fmax(share * sweep->shares[v], 1);
-    for (int64_t s = 0; s < snapshots; s++) {
-        if (counts[s] == 0 || gk_uniform(sweep->trial.seed, GK_DRAW_POINT, s, -1) >= share)
-            continue;
-        sweep->offsets[sweep->count + 1] = sweep->offsets[sweep->count] + choose_cells(sweep, s, hidden);
-        sweep->snapshots[sweep->count++] = s;
-    }
+    for (int64_t s = 0; s < snapshots; s++)
+        if (counts[s] > 0 && gk_uniform(sweep->trial.seed, GK_DRAW_POINT, s, -1) < share)
+            sweep->snapshots[sweep->count++] = s;
+    GK_TRY(gk_each(work, sweep->count, 16 * (double)fit->view.pixels, count_cells, sweep));
+    for (int64_t j = 0; j < sweep->count; j++)
+        sweep->offsets[j + 1] += sweep->offsets[j];
     return GKL_OK;
 }
 
@@ -93,8 +102,8 @@ static void describe_band(const gk_band_t *band, gk_point_t *points)
     const double unit = r->fit->basis->unit;
     for (int source = 0; source < GK_SOURCES; source++) {
         const gk_cell_t *cells = gk_band_source(band, source);
-        for (int64_t j = 0; cells && j < band->count; j++)
-            points[j].sources[source] = cells[band->at[j]];
+        for (int64_t j = 0; j < band->count; j++)
+            points[j].sources[source] = cells ? cells[band->at[j]] : (gk_cell_t){{0}};
     }
     for (int64_t j = 0; j < band->count; j++) {
         const int64_t i = band->pixels.begin + band->at[j];
@@ -145,7 +154,7 @@ gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *p
     const gkl_fit_t *fit = trial.fit;
     sweep_t sweep = {trial, .folds = GK_ZEROS(&work->arena, int32_t, fit->view.snapshots)};
     GK_TRY(plan(work, &sweep));
-    gk_point_t *all = GK_ZEROS(&work->arena, gk_point_t, points->count + sweep.offsets[sweep.count]);
+    gk_point_t *all = GK_NEW(&work->arena, gk_point_t, points->count + sweep.offsets[sweep.count]);
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t j = 0; j < sweep.count; j++)
         sweep.folds[trial.ranks[sweep.snapshots[j]]] = 1;
