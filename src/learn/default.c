@@ -36,6 +36,7 @@ typedef struct {
     gk_marred_t set;
     gk_bayes_t model;
     gk_errors_t errors;
+    bool grown; /* more modes would not repay their cost */
 } candidate_t;
 
 /* Enough pixels to pin down a snapshot's coefficients, and snapshots to pin down a pixel's loadings. */
@@ -79,6 +80,23 @@ static void record(const gk_marred_t *set, const gk_bayes_t *model, double chang
     history->changes[history->passes++] = change;
 }
 
+/* Whether the snapshots, or the pixels, have too few observations each to pin down their part of the model.
+ * Passes then gain little each, and go on gaining. On a smooth grid the neighbours make up for it. */
+static bool is_starved(const learner_t *learner, const candidate_t *c)
+{
+    const double each = c->set.total_count / fmax(c->set.total_pixels, (double)c->model.snapshots);
+    return !learner->frame.smooth && each < (double)(c->model.modes + 1);
+}
+
+static double tolerance_for(const learner_t *learner, const candidate_t *c)
+{
+    if (learner->asked || !is_sampled(learner))
+        return learner->tolerance;
+    return learner->tolerance * (!c->set.hidden.words     ? full_slack
+                                 : is_starved(learner, c) ? 1
+                                                          : sample_slack);
+}
+
 /* Makes passes until the noise and the validation error have settled, and no mode is still emerging. */
 static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t warm_up,
                              int64_t least, gk_history_t *history)
@@ -99,9 +117,7 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
             volume +=
                 log(strength(model, k) + model->noise * c->set.total_pixels / fmax(c->set.total_count, 1));
         const double change = fabs(sqrt(model->noise / noise) - 1);
-        const double tolerance = learner->tolerance * (learner->asked || !is_sampled(learner) ? 1
-                                                       : c->set.hidden.words                  ? sample_slack
-                                                                                              : full_slack);
+        const double tolerance = tolerance_for(learner, c);
         const bool improving =
             c->errors.means[0] > 0 ? error < earlier_error * (1 - tolerance) : change >= tolerance;
         const bool emerging =
@@ -154,37 +170,50 @@ static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, co
     c->errors.sums = GK_NEW(&work->arena, double, 3 * c->set.view.snapshots);
     GK_TRY(gk_bayes(work, &c->set, modes, from, 1, learner->sample.seed, &c->model));
     c->model.noise /= 4;
+    /* A starved model can fit its observations whatever its modes are, and only noise moves them. Where the
+     * other side is long, they can stand it. */
+    const double plenty = c->set.total_count / fmin(c->set.total_pixels, (double)c->model.snapshots);
+    if (!from && is_starved(learner, c) && plenty > 32 * (double)(modes + 1))
+        c->model.noise = 0.1;
     return converge(work, learner, c, WARM_UP, WARM_UP + 3, NULL);
 }
 
-/* Doubles the number of modes for as long as that repays its cost on the hidden observations. Modes must
- * repay more on a grid, where refinement supplies most of what the later ones would. */
+static int64_t most_modes(const learner_t *learner, const candidate_t *c)
+{
+    const int64_t room = gk_min(c->set.view.snapshots - 1, (int64_t)c->set.total_pixels - !learner->modes);
+    return gk_min(learner->modes ? learner->modes : learner->most_modes, gk_max(room, 0));
+}
+
+/* Doubles the number of modes if that repays its cost on the hidden observations. Modes must repay more on a
+ * grid, where refinement supplies most of what the later ones would. */
 static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
+{
+    const int64_t most = most_modes(learner, c), modes = doubled(c->model.modes, most);
+    c->grown =
+        c->grown || c->model.modes == most || (!learner->modes && (!all_modes_used(c) || learner->cancelled));
+    if (c->grown)
+        return GKL_OK;
+    candidate_t larger = *c;
+    GK_TRY(train(work, learner, modes, &c->model, &larger));
+    const double before = error_of(learner, c), after = error_of(learner, &larger);
+    const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
+    const double cost = (learner->refine && learner->frame.smooth ? 1e-3 : 3e-4) * (double)(modes + 1);
+    /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
+    const bool closer = larger.model.noise < c->model.noise / 100 && gain > -0.1;
+    if (learner->modes || closer || gain > cost)
+        *c = larger;
+    c->grown = !learner->modes && !closer &&
+               gain < 2.5 * cost; /* the next step would cost twice as much, and gain less */
+    return GKL_OK;
+}
+
+/* Trains a candidate far enough to be compared with another. */
+static gkl_status_t start(gk_work_t *work, learner_t *learner, candidate_t *c)
 {
     GK_TRY(gk_marred(work, &learner->frame, c->scales, learner->sample, true, &c->set));
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
-    const int64_t room =
-        gk_max(gk_min(c->set.view.snapshots - 1, (int64_t)c->set.total_pixels - !learner->modes), 0);
-    const int64_t most = gk_min(learner->modes ? learner->modes : learner->most_modes, room);
-    const double price = learner->refine && learner->frame.smooth ? 1e-3 : 3e-4;
-    GK_TRY(train(work, learner, first_modes(&c->set, most), NULL, c));
-    while (c->model.modes < most && (learner->modes || (all_modes_used(c) && !learner->cancelled))) {
-        candidate_t larger = *c;
-        const int64_t modes = doubled(c->model.modes, most);
-        GK_TRY(train(work, learner, modes, &c->model, &larger));
-        const double before = error_of(learner, c), after = error_of(learner, &larger);
-        const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
-        const double cost = price * (double)(modes + 1);
-        /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
-        const bool closer = larger.model.noise < c->model.noise / 100 && gain > -0.1;
-
-        if (learner->modes || closer || gain > cost)
-            *c = larger;
-        if (!learner->modes && !closer &&
-            gain < 2.5 * cost) /* the next step would cost twice as much, and gain less */
-            break;
-    }
-    return GKL_OK;
+    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), NULL, c));
+    return grow(work, learner, c);
 }
 
 /* Off a smooth grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
@@ -196,15 +225,17 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
     const bool race = scaling == GKL_SCALING_AUTO && !frame->smooth;
     *best = (candidate_t){.scales = scaling == GKL_SCALING_PIXEL ? frame->own : frame->common};
     learner->progress_to = race ? 0.2 : 0.4;
-    GK_TRY(grow(work, learner, best));
+    GK_TRY(start(work, learner, best));
     learner->progress_to = 0.4;
-    if (!race || learner->cancelled || best->errors.means[1] < 1e-5)
-        return GKL_OK;
-    candidate_t rival = {.scales = frame->own};
-    GK_TRY(grow(work, learner, &rival));
-    if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
-        gk_significance(&best->errors, &rival.errors, best->model.snapshots) < 2)
-        *best = rival;
+    if (race && !learner->cancelled && best->errors.means[1] >= 1e-5) {
+        candidate_t rival = {.scales = frame->own};
+        GK_TRY(start(work, learner, &rival));
+        if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
+            gk_significance(&best->errors, &rival.errors, best->model.snapshots) < 2)
+            *best = rival;
+    }
+    while (!best->grown)
+        GK_TRY(grow(work, learner, best));
     return GKL_OK;
 }
 

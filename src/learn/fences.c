@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double gap = 6, most_wild = 0.02;
+static const double gap = 6;
 
 typedef struct {
     gk_view_t view; /* about the centres */
@@ -49,8 +49,8 @@ static gkl_status_t find_floors(gk_work_t *work, const gk_variable_t *variable, 
     return GKL_OK;
 }
 
-/* The largest of the distances once those beyond a gap are left out. */
-static double trimmed_swing(const double *distances, int64_t count, double largest)
+/* The largest of the distances once those beyond a gap, up to `most`, are left out. */
+static double trimmed_swing(const double *distances, int64_t count, double largest, double most)
 {
     for (double edge = largest;;) {
         double beyond = 0, nearest = edge, within = 0;
@@ -59,14 +59,14 @@ static double trimmed_swing(const double *distances, int64_t count, double large
             nearest = gap * distances[j] >= edge && distances[j] < nearest ? distances[j] : nearest;
             within = gap * distances[j] < edge && distances[j] > within ? distances[j] : within;
         }
-        if (beyond > fmax(most_wild * (double)count, 1) || within == 0)
+        if (beyond > most || within == 0)
             return largest;
         largest = nearest == edge ? within : largest;
         edge = nearest == edge ? within : nearest;
     }
 }
 
-static void trim_pixel(const fencing_t *f, int64_t pixel, double *values)
+static void trim_pixel(const fencing_t *f, int64_t pixel, double most, double *values)
 {
     enum { SAMPLE = 31 };
     const gk_view_t *view = &f->view;
@@ -83,7 +83,7 @@ static void trim_pixel(const fencing_t *f, int64_t pixel, double *values)
         values[j] = fabs(values[j] - sample[size / 2]);
         largest = values[j] > largest ? values[j] : largest;
     }
-    const double swing = trimmed_swing(values, count, largest);
+    const double swing = trimmed_swing(values, count, largest, most);
     if (swing < largest) {
         f->centres[pixel] = sample[size / 2];
         f->swings[pixel] = swing;
@@ -98,11 +98,13 @@ static gkl_status_t fence_panel(gk_work_t *local, void *context, int64_t panel)
     GK_TRY(gk_arena_check(&local->arena));
     for (int64_t i = panel * GK_PANEL; i < gk_min((panel + 1) * GK_PANEL, f->view.pixels); i++) {
         const double count = m->counts[i], swing = f->swings[i] / m->unit;
+        /* How many may be wild: a pixel's own scale must not lose a rare class of snapshot. */
+        const double most = fmax(f->floors[i] > 0 ? count / 4 : fmax(count / 50, fmin(count / 8, 3)), 1);
         /* A gap leaves the farthest observation at least this many deviations out, squared. */
-        const double suspect = fmin(0.6 * (count - 1), 25);
+        const double suspect = fmin(0.6 * (count - most) / most, 25);
         if (count >= 4 && swing * swing * count > suspect * m->scatter[i] &&
             f->swings[i] > gap / 2 * f->floors[i])
-            trim_pixel(f, i, values);
+            trim_pixel(f, i, most, values);
         const double fence = gap * fmax(f->swings[i], f->floors[i]);
         f->swings[i] = count > 0 && fence > 1e-300 ? 1 / fence : 0;
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from samples import assert_close, coverage, low_rank, marred, mean_fill, rmse
+from samples import assert_close, clouded, coverage, low_rank, marred, mean_fill, rmse, smooth_field
 
 import gappykl
 from gappykl import Flag, Variable
@@ -159,3 +159,53 @@ def test_seeds_and_threads():
     first, again, alone = (gappykl.fill(gappy, seed=8, threads=threads) for threads in (2, 2, 1))
     assert np.array_equal(first, again)
     assert_close(alone, first, 1e-8)
+
+
+def test_rows_of_one_or_two_observations():
+    truth = low_rank(20000, 30, 2, noise=0.05)
+    gappy = marred(truth, 0.95)
+    best = gappykl.decompose(truth, 2).fit(gappy).filled
+    assert rmse(gappykl.fill(gappy), truth, gappy) < 1.03 * rmse(best, truth, gappy)
+
+
+@pytest.mark.parametrize("wild", [-999, 1e30])
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_wild_observations_are_kept_and_not_trusted(wild, on_grid):
+    truth = smooth_field((80, 16, 20), (2, 3, 3)) if on_grid else low_rank(200, 20, 3, noise=0.1)
+    gappy = marred(truth, 0.3)
+    spoilt, cells = gappy.copy(), np.flatnonzero(~np.isnan(gappy))[5::577]
+    spoilt.flat[cells] = wild
+    clean, result = gappykl.learn(gappy), gappykl.learn(spoilt)
+    assert result.observed.sum() == clean.observed.sum() - len(cells)
+    assert result.basis.commonality(clean.basis, 3) > 2.99
+    for fit in (result, clean.basis.fit(spoilt, times=np.arange(len(truth)))):
+        assert rmse(fit.filled, truth, gappy) < 1.05 * rmse(clean.filled, truth, gappy)
+        assert (fit.filled.flat[cells] == wild).all()
+        assert not fit.error.flat[cells].any()
+        assert (fit.flags.flat[cells] == gappykl.Flag.OBSERVED).all()
+        assert set(np.argsort(abs(fit.outlier_score), axis=None)[-len(cells) :]) == set(cells)
+
+
+def test_rare_events_are_not_wild():
+    rng = np.random.default_rng(0)
+    storm = low_rank(200, 20, 3, noise=0.1)
+    storm[7] *= 100
+    flags = np.c_[storm, np.arange(200) == 3]
+    pulse = np.exp(-((np.arange(400) - 5.0 * np.arange(20)[:, None]) ** 2) / 4) + 1e-3 * rng.random((20, 400))
+    assert gappykl.learn(storm).observed[7] >= 18  # a cell's two neighbours may both be calm
+    assert gappykl.learn(flags).observed[3] == 21
+    assert gappykl.learn(pulse, grid=(400,)).observed.sum() == pulse.size
+
+
+def test_copies_of_snapshots_do_not_flatter_validation():
+    truth = smooth_field((40, 20, 24), (0, 2, 2))
+    gappy = clouded(truth, 0.4)
+    once, copied = gappykl.learn(gappy), gappykl.learn(np.tile(gappy, (6, 1, 1)))
+    error = rmse(copied.filled[:40], truth, gappy)
+    assert error < 1.2 * rmse(once.filled, truth, gappy)
+    assert copied.expected_error > 0.8 * error
+
+
+def test_most_modes_is_a_limit():
+    gappy = marred(low_rank(100, 80, 10, noise=0.01), 0.2)
+    assert [len(gappykl.learn(gappy, most_modes=most).basis) for most in (4, 40)] == [4, 10]
