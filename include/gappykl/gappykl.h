@@ -314,7 +314,8 @@ GKL_API gkl_status_t gkl_fit(const gkl_basis_t *basis, const gkl_ensemble_t *ens
 GKL_API gkl_status_t gkl_fit_update(gkl_fit_t *fit);
 
 /* Writes the count x N coefficients of the snapshots from `first` on. */
-GKL_API gkl_status_t gkl_fit_coefficients(gkl_fit_t *fit, int64_t first, int64_t count, double *coefficients);
+GKL_API gkl_status_t gkl_fit_coefficients(const gkl_fit_t *fit, int64_t first, int64_t count,
+                                          double *coefficients);
 
 /* What a cell of the fill is. */
 typedef enum gkl_flag {
@@ -327,8 +328,8 @@ typedef enum gkl_flag {
 /* Computes, for the snapshots from `first` on, the fill (observations as they were given), its standard
  * errors (0 where observed) and gkl_flag_t bytes. Each is count x T or NULL. `type` is GKL_FLOAT64 or
  * GKL_FLOAT32. Asking for all three at once is cheaper than asking in turn. */
-GKL_API gkl_status_t gkl_fit_fill(gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type, void *filled,
-                                  void *errors, uint8_t *flags);
+GKL_API gkl_status_t gkl_fit_fill(const gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type,
+                                  void *filled, void *errors, uint8_t *flags);
 
 /* Other results with one value for each cell. */
 typedef enum gkl_field {
@@ -338,7 +339,7 @@ typedef enum gkl_field {
 } gkl_field_t;
 
 /* Computes count x T values of type GKL_FLOAT64 or GKL_FLOAT32 for the snapshots from `first` on. */
-GKL_API gkl_status_t gkl_fit_field(gkl_fit_t *fit, gkl_field_t field, int64_t first, int64_t count,
+GKL_API gkl_status_t gkl_fit_field(const gkl_fit_t *fit, gkl_field_t field, int64_t first, int64_t count,
                                    gkl_type_t type, void *values);
 
 /* The state of a snapshot's matrix M. */

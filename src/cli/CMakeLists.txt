@@ -5,4 +5,6 @@ set_target_properties(gappykl_cli PROPERTIES OUTPUT_NAME gappykl RUNTIME_OUTPUT_
 target_compile_definitions(gappykl_cli PRIVATE _GNU_SOURCE)
 target_compile_options(gappykl_cli PRIVATE -fno-trapping-math $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O3>)
 target_include_directories(gappykl_cli SYSTEM PRIVATE ${GAPPYKL_CSV_INCLUDE})
-target_link_libraries(gappykl_cli PRIVATE gappykl PkgConfig::GAPPYKL_TOOL ${GAPPYKL_CSV_LIBRARY} m)
+find_package(Threads REQUIRED)
+set_source_files_properties(stream.c PROPERTIES COMPILE_OPTIONS "${GAPPYKL_OPENMP_FLAGS}")
+target_link_libraries(gappykl_cli PRIVATE gappykl Threads::Threads ${GAPPYKL_OPENMP_LIBRARIES} PkgConfig::GAPPYKL_TOOL ${GAPPYKL_CSV_LIBRARY} m)

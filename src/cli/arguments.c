@@ -128,8 +128,11 @@ static void set_option(arguments_t *a, int which, const char *given)
 {
     const char **texts[] = {[MASK] = &a->mask, &a->basis, &a->save_basis, &a->plot, &a->errors, &a->remove};
     bool *flags[] = {&a->log, &a->json, &a->compress, &a->add};
+    if (which == OWN + GKL_OPTION_THREADS)
+        a->threads = integer("threads", given);
     if (which >= OWN)
         set_library_option(a, (gkl_option_t)(which - OWN), given);
+
     else if (which >= HELP)
         finish_with(which == HELP ? help : text("gappykl %s\n", gkl_version()));
     else if (which >= LOG)

@@ -12,7 +12,7 @@ typedef struct {
     bool log, json, compress, add;
     double lower, upper;
     double memory; /* bytes; 0 if not given */
-    int64_t count;
+    int64_t count, threads;
     gkl_options_t *options;
     uint64_t given; /* a bit for each of the library's options */
 } arguments_t;

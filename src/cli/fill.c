@@ -4,6 +4,7 @@
 #include "output.h"
 #include "plot.h"
 #include "report.h"
+#include "stream.h"
 
 #include <math.h>
 #include <string.h>
@@ -139,43 +140,39 @@ static void finish(job_t *job, json_t *report)
     gkl_ensemble_free(job->ensemble);
 }
 
-/* Computes and writes the fill a block at a time. Returns how many cells are still gaps. */
-static int64_t write_fill(job_t *job, bool with_errors)
-{
-    dataset_t *data = job->data;
-    const double budget = job->arguments->memory > 0 ? fmin(job->arguments->memory / 8, 16e6) : 16e6;
-    const int64_t size = (int64_t)type_size(data->type), cell = with_errors ? 2 * size + 1 : size;
-    const int64_t longest =
-        least(most((int64_t)budget / (cell * data->pixels), data->spilled ? 2 : 16), data->snapshots);
-    const int64_t blocks = (data->snapshots + longest - 1) / longest,
-                  step = (data->snapshots + blocks - 1) / blocks;
-    void *filled = allocate(step * data->pixels, (size_t)size),
-         *errors = with_errors ? allocate(step * data->pixels, (size_t)size) : NULL;
-    uint8_t *flags = with_errors ? NEW(uint8_t, step * data->pixels) : NULL;
-    int64_t unfilled = 0;
-    begin_stage("filling", 0.65, 1);
-    for (int64_t first = 0; first < data->snapshots; first += step) {
-        const block_t block = {first, least(step, data->snapshots - first), filled, errors, flags};
-        must(gkl_fit_fill(job->fit, first, block.count, data->type, filled, errors, flags));
-        for (int64_t j = 0; data->format != &netcdf_format && j < block.count * data->pixels; j++)
-            unfilled += isnan(value_at(filled, data->type, j));
-        const double writing = seconds();
-        data->format->write(data, &block);
-        job->reading_and_writing += seconds() - writing;
-        shed_pages(data);
-        show_progress((double)first / (double)data->snapshots);
-    }
-    return unfilled;
-}
-
 static void check_options(const arguments_t *a)
 {
     const uint64_t fitting = 1U << GKL_OPTION_THREADS | 1U << GKL_OPTION_SOLVER | 1U << GKL_OPTION_NOISE;
     if (a->basis && (a->given & ~fitting || a->log || isfinite(a->lower) || isfinite(a->upper)))
-        die("with --basis nothing is learnt: the modes, --log and the bounds are those that it was saved "
-            "with");
+        misuse("with --basis nothing is learnt: the modes, --log and the bounds are those that it was saved "
+               "with");
     if (!a->basis && (was_given(a, GKL_OPTION_SOLVER) || was_given(a, GKL_OPTION_NOISE)))
-        die("--solver and --noise apply with --basis");
+        misuse("--solver and --noise apply with --basis");
+}
+
+/* A saved basis knows the land better than the data does. */
+static void report_gaps(json_t *report, const job_t *job)
+{
+    const dataset_t *data = job->data;
+    int64_t fitted = 0, observed = 0;
+    double *counts = NEW(double, data->snapshots);
+    must(gkl_fit_diagnostic(job->fit, GKL_DIAGNOSTIC_OBSERVED, 0, data->snapshots, counts));
+    for (int64_t s = 0; s < data->snapshots; s++)
+        fitted += (int64_t)counts[s];
+    must(gkl_ensemble_counts(job->ensemble, NULL, NULL, &observed, NULL));
+    const int64_t land = (int64_t)basis_value(job->basis, GKL_BASIS_LAND);
+    const double *mean = job->arguments->basis && land > 0 ? basis_array(job->basis, GKL_ARRAY_MEAN) : NULL;
+    for (int64_t s = 0; mean && s < data->snapshots; s++, shed_pages(data))
+        for (int64_t i = 0; i < data->pixels; i++)
+            observed -= isnan(mean[i]) && !isnan(value_at(data->values, data->type, s * data->pixels + i));
+    if (observed > fitted)
+        remark("%" PRId64
+               " observations lie far from all others; they are kept, but the fill does not rest on them",
+               observed - fitted);
+    const int64_t sea = data->snapshots * (data->pixels - land);
+    json_object_update_new(report, json_pack("{s:I, s:I, s:f}", "land", (json_int_t)land, "gaps",
+                                             (json_int_t)(sea - observed), "gap_share",
+                                             (double)(sea - observed) / (double)sea));
 }
 
 void run_fill(const arguments_t *arguments)
@@ -193,22 +190,16 @@ void run_fill(const arguments_t *arguments)
         must(gkl_fit(job.basis, job.ensemble, arguments->options, &job.fit));
     else
         must(gkl_learn(job.ensemble, arguments->options, &job.basis, &job.fit));
-    const int64_t unfilled = write_fill(&job, with_errors);
-    if (unfilled > 0)
-        remark("%" PRId64 " cells are not filled, because no snapshot observes their pixels", unfilled);
+    begin_stage("filling", 0.65, 1);
+    const streamed_t streamed = stream_fill(data, job.fit, with_errors);
+    job.reading_and_writing += streamed.writing;
+    if (streamed.unfilled > 0)
+        remark("%" PRId64 " cells are not filled, because no snapshot observes their pixels",
+               streamed.unfilled);
 
     json_t *report = json_object();
     report_data(report, data, job.ensemble);
-    int64_t observed = 0;
-    double *counts = NEW(double, data->snapshots), land = basis_value(job.basis, GKL_BASIS_LAND);
-    must(gkl_fit_diagnostic(job.fit, GKL_DIAGNOSTIC_OBSERVED, 0, data->snapshots, counts));
-    for (int64_t s = 0; s < data->snapshots; s++)
-        observed += (int64_t)counts[s];
-    const int64_t sea =
-        data->snapshots * (data->pixels - (int64_t)land); /* a saved basis knows the land better */
-    json_object_update_new(report, json_pack("{s:I, s:I, s:f}", "land", (json_int_t)land, "gaps",
-                                             (json_int_t)(sea - observed), "gap_share",
-                                             (double)(sea - observed) / (double)sea));
+    report_gaps(report, &job);
     finish(&job, report);
 }
 

@@ -239,7 +239,7 @@ gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, i
                                    .tamed = true});
 }
 
-gkl_status_t gkl_fit_fill(gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type, void *filled,
+gkl_status_t gkl_fit_fill(const gkl_fit_t *fit, int64_t first, int64_t count, gkl_type_t type, void *filled,
                           void *errors, uint8_t *flags)
 {
     GK_REQUIRE(fit);
@@ -249,7 +249,8 @@ gkl_status_t gkl_fit_fill(gkl_fit_t *fit, int64_t first, int64_t count, gkl_type
                          .values = {filled, type, fit->view.pixels},
                          .errors = {errors, type, fit->view.pixels},
                          .flags = flags};
-    return gk_work_settle(&fit->work, fill(&fit->work, &reading));
+    gk_work_t spare, *work = gk_fit_borrow(fit, &spare);
+    return gk_fit_give_back(fit, work, fill(work, &reading));
 }
 
 static gkl_status_t read_field(gk_work_t *work, reading_t *reading, gkl_field_t field)
@@ -271,10 +272,11 @@ static gkl_status_t read_field(gk_work_t *work, reading_t *reading, gkl_field_t 
     return GK_FAIL(GKL_ERROR_ARGUMENT, "there is no field with key %d", (int)field);
 }
 
-gkl_status_t gkl_fit_field(gkl_fit_t *fit, gkl_field_t field, int64_t first, int64_t count, gkl_type_t type,
-                           void *values)
+gkl_status_t gkl_fit_field(const gkl_fit_t *fit, gkl_field_t field, int64_t first, int64_t count,
+                           gkl_type_t type, void *values)
 {
     GK_REQUIRE(fit);
     reading_t reading = {fit, first, count, .values = {values, type, fit->view.pixels}};
-    return gk_work_settle(&fit->work, read_field(&fit->work, &reading, field));
+    gk_work_t spare, *work = gk_fit_borrow(fit, &spare);
+    return gk_fit_give_back(fit, work, read_field(work, &reading, field));
 }

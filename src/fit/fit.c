@@ -33,6 +33,29 @@ gkl_status_t gk_fitting_settle(gk_fitting_t how, const gkl_basis_t *basis, bool 
     return GKL_OK;
 }
 
+static gk_work_t work_like(const gk_work_t *work)
+{
+    return (gk_work_t){.kernels = work->kernels, .seam = work->seam, .wanted_threads = work->wanted_threads};
+}
+
+gk_work_t *gk_fit_borrow(const gkl_fit_t *fit, gk_work_t *spare)
+{
+    gkl_fit_t *shared = (gkl_fit_t *)fit;
+    if (!atomic_exchange(&shared->busy, true))
+        return &shared->work;
+    *spare = work_like(&fit->work);
+    return spare;
+}
+
+gkl_status_t gk_fit_give_back(const gkl_fit_t *fit, gk_work_t *work, gkl_status_t status)
+{
+    if (work != &fit->work)
+        return gk_work_end(work, status);
+    status = gk_work_settle(work, status);
+    atomic_store(&((gkl_fit_t *)fit)->busy, false);
+    return status;
+}
+
 static gkl_status_t solve(gk_work_t *work, gkl_fit_t *fit)
 {
     bool wild = false;
@@ -53,8 +76,7 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
     gkl_fit_t *f = *fit = calloc(1, sizeof *f);
     if (!f)
         return GK_NO_MEMORY();
-    f->work =
-        (gk_work_t){.kernels = work->kernels, .seam = work->seam, .wanted_threads = work->wanted_threads};
+    f->work = work_like(work);
     f->basis = gk_basis_retain(basis);
     f->ensemble = gk_ensemble_retain(ensemble);
     f->view = view;
@@ -134,7 +156,7 @@ gkl_status_t gkl_fit_update(gkl_fit_t *fit)
     return gk_work_settle(&fit->work, update(fit));
 }
 
-gkl_status_t gkl_fit_coefficients(gkl_fit_t *fit, int64_t first, int64_t count, double *coefficients)
+gkl_status_t gkl_fit_coefficients(const gkl_fit_t *fit, int64_t first, int64_t count, double *coefficients)
 {
     GK_REQUIRE(fit);
     GK_REQUIRE(coefficients);

@@ -17,7 +17,8 @@ enum { GK_MOST_MATRICES = 1 << 21 }; /* values of packed matrices that are held 
 
 struct gkl_fit {
     gk_arena_t memory;
-    gk_work_t work; /* for the calls that read the fit; it keeps their scratch */
+    gk_work_t work;   /* for the calls that read the fit; it keeps their scratch */
+    atomic_bool busy; /* a thread has borrowed that work */
     gkl_basis_t *basis;
     gkl_ensemble_t *ensemble;
     gk_view_t view; /* anomalies from the basis's mean, at the observations that are fitted */
@@ -54,6 +55,11 @@ double gk_basis_ridge(const gkl_basis_t *basis, int64_t mode, double noise, doub
 /* The caller owns `*fit` even after a failure. */
 gkl_status_t gk_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
                     gk_fitting_t how, gkl_fit_t **fit);
+
+/* For a call that threads may make at once: the fit's own work, or `spare` if another has that. Giving it
+ * back ends the call. */
+gk_work_t *gk_fit_borrow(const gkl_fit_t *fit, gk_work_t *spare);
+gkl_status_t gk_fit_give_back(const gkl_fit_t *fit, gk_work_t *work, gkl_status_t status);
 
 /* Finds the coefficients of the fit's view. */
 gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);

@@ -87,15 +87,20 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
 }
 
 /* More data narrows the model's own variances. Under clouds it does not narrow the part of the error that
- * refinement decides, as it does where gaps are scattered. */
+ * refinement decides, as it does where gaps are scattered. And where a pixel has hardly more observations
+ * than there are modes, much of the narrowing is the modes' fitting those. */
 static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
 {
     double spread = 0;
     bool clouded = false;
     GK_TRY(gk_is_clouded(work, verdict->frame->ensemble, &clouded));
     GK_TRY(mean_spread(work, verdict, &spread));
-    for (int64_t v = 0; clouded && v < verdict->frame->ensemble->layout.count; v++) {
-        const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * verdict->gains[v]);
+    const double modes_each =
+        (double)verdict->model->modes * verdict->set->total_pixels / fmax(verdict->set->total_count, 1);
+    const double overfitted = fmin(fmax(modes_each - 0.5, 0), 0.5);
+    for (int64_t v = 0; v < verdict->frame->ensemble->layout.count; v++) {
+        const double doubted = fmax(overfitted, clouded * verdict->gains[v]);
+        const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * doubted);
         for (int j = 0; j < 2 * GK_CLASSES; j++)
             verdict->refinements[v].blends[0][j / GK_CLASSES].factors[j % GK_CLASSES] *= widening;
     }

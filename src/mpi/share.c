@@ -112,7 +112,7 @@ static int32_t exchange(void *user, int64_t pixel_bytes, const void *own, int64_
     bool failed =
         MPI_Allgather(&wish, 4, MPI_INT64_T, link->wishes, 4, MPI_INT64_T, link->communicator) != MPI_SUCCESS;
     for (int rank = 0; rank < link->size; rank++)
-        failed = failed || link->wishes[rank].own_count > INT_MAX;
+        failed = failed || link->wishes[rank].own_count > INT_MAX || pixel_bytes > INT_MAX;
     MPI_Datatype pixel = MPI_DATATYPE_NULL;
     if (failed || MPI_Type_contiguous((int)pixel_bytes, MPI_BYTE, &pixel) != MPI_SUCCESS ||
         MPI_Type_commit(&pixel) != MPI_SUCCESS)
@@ -145,8 +145,11 @@ static int32_t refuse(void *user, double *values, int64_t count, int32_t maximum
 
 gkl_status_t gkl_mpi_share(gkl_ensemble_t *ensemble, MPI_Comm communicator)
 {
-    link_t *link = find_link(communicator);
-    link = link ? link : make_link(communicator);
+    int between_groups = 1; /* a reduction on an intercommunicator means something else */
+    if (communicator != MPI_COMM_NULL)
+        MPI_Comm_test_inter(communicator, &between_groups);
+    link_t *link = between_groups ? NULL : find_link(communicator);
+    link = link || between_groups ? link : make_link(communicator);
     int64_t pixels = 0, first = 0, total = 0;
     if (ensemble)
         (void)gkl_ensemble_counts(ensemble, NULL, &pixels, NULL, NULL);
@@ -164,7 +167,7 @@ gkl_status_t gkl_mpi_share_fortran(gkl_ensemble_t *ensemble, MPI_Fint communicat
 
 gkl_status_t gkl_mpi_traffic(MPI_Comm communicator, int64_t *reduced, int64_t *received)
 {
-    const link_t *link = find_link(communicator);
+    const link_t *link = communicator == MPI_COMM_NULL ? NULL : find_link(communicator);
     if (reduced)
         *reduced = link ? link->reduced : 0;
     if (received)

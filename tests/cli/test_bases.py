@@ -41,7 +41,7 @@ def test_a_basis_that_does_not_suit():
     run("basis", write_netcdf("in.nc", TRUTH), "b.gkl")
     write_netcdf("turned.nc", marked().transpose(0, 2, 1))
     assert "12 x 10, but the basis is for 10 x 12" in refusal("fill", "turned.nc", "o.nc", "--basis", "b.gkl")
-    assert "nothing is learnt" in refusal("fill", "in.nc", "o.nc", "--basis", "b.gkl", "--log")
+    assert "nothing is learnt" in run("fill", "in.nc", "o.nc", "--basis", "b.gkl", "--log", status=2).stderr
     Path("cut.gkl").write_bytes(Path("b.gkl").read_bytes()[:-9])
     assert "cut.gkl" in refusal("fill", "in.nc", "o.nc", "--basis", "cut.gkl")
 

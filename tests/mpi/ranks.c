@@ -31,6 +31,8 @@ int main(int argc, char **argv)
     int64_t reduced = 0, received = 0;
     OK(gkl_mpi_traffic(MPI_COMM_WORLD, &reduced, &received));
     failures += reduced == 0 || (received > 0) != (process.ranks > 1);
+    failures += gkl_mpi_share(wrapped(zeros(2, 2)), MPI_COMM_NULL) != GKL_ERROR_EXCHANGE;
+    end_test(NULL);
     MPI_Finalize();
     return failures != 0;
 }

@@ -94,6 +94,37 @@ TEST(callers_threads_get_the_serial_answers)
         BELOW(apart(jobs + j, &serial), 1e-10);
 }
 
+typedef struct {
+    const gkl_fit_t *fit;
+    table_t filled;
+    int failures;
+} reader_t;
+
+static void *read_fit(void *context)
+{
+    reader_t *reader = context;
+    for (int64_t s = 0; s < reader->filled.rows; s++)
+        reader->failures +=
+            gkl_fit_fill(reader->fit, s, 1, GKL_FLOAT64, &AT(reader->filled, s, 0), NULL, NULL) != GKL_OK;
+    return NULL;
+}
+
+TEST(callers_threads_read_one_fit)
+{
+    const result_t serial =
+        learnt(as_series(with_clouds(waves(60, 20, 40), 20, 0.4), 20), OPTIONS(GKL_OPTION_THREADS, 1));
+    reader_t readers[CALLERS];
+    pthread_t threads[CALLERS];
+    for (int j = 0; j < CALLERS; j++) {
+        readers[j] = (reader_t){serial.fit, zeros(60, 800)};
+        assert_int_equal(pthread_create(threads + j, NULL, read_fit, readers + j), 0);
+    }
+    for (int j = 0; j < CALLERS; j++)
+        assert_int_equal(pthread_join(threads[j], NULL), 0);
+    for (int j = 0; j < CALLERS; j++)
+        BELOW(readers[j].failures + distance(readers[j].filled, serial.filled), 0);
+}
+
 TEST(a_forked_child_finishes)
 {
     const job_t parent = finished_job(300, 10, 2);
@@ -110,4 +141,4 @@ TEST(a_forked_child_finishes)
 }
 
 RUN(CASE(a_thread_count_repeats_its_bits_and_others_agree), CASE(callers_threads_get_the_serial_answers),
-    CASE(a_forked_child_finishes))
+    CASE(callers_threads_read_one_fit), CASE(a_forked_child_finishes))

@@ -1,0 +1,115 @@
+/* Every thread computes blocks into a ring of buffers. The first also writes them, in order, as the file
+ * libraries must stay on one thread. */
+#include "stream.h"
+
+#include "report.h"
+
+#include <math.h>
+#include <pthread.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+typedef struct {
+    void *filled, *errors;
+    uint8_t *flags;
+    bool ready;
+} buffer_t;
+
+typedef struct {
+    dataset_t *data;
+    const gkl_fit_t *fit;
+    int64_t blocks, buffer_count;
+    buffer_t *buffers;
+    int64_t taken, written; /* blocks */
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    streamed_t result;
+} stream_t;
+
+static block_t block_of(const stream_t *s, int64_t number)
+{
+    const buffer_t *buffer = s->buffers + number % s->buffer_count;
+    const int64_t first = number * s->data->snapshots / s->blocks;
+    return (block_t){first, (number + 1) * s->data->snapshots / s->blocks - first, buffer->filled,
+                     buffer->errors, buffer->flags};
+}
+
+static void write_block(stream_t *s, block_t block)
+{
+    dataset_t *data = s->data;
+    const double start = seconds();
+    for (int64_t j = 0; data->format != &netcdf_format && j < block.count * data->pixels; j++)
+        s->result.unfilled += isnan(value_at(block.filled, data->type, j));
+    data->format->write(data, &block);
+    s->result.writing += seconds() - start;
+    shed_pages(data);
+    show_progress((double)block.first / (double)data->snapshots);
+}
+
+static void work(stream_t *s, bool writes)
+{
+    pthread_mutex_lock(&s->lock);
+    while ((writes ? s->written : s->taken) < s->blocks) {
+        const bool can_write = writes && s->buffers[s->written % s->buffer_count].ready;
+        if (!can_write && s->taken == least(s->written + s->buffer_count, s->blocks)) {
+            pthread_cond_wait(&s->changed, &s->lock);
+            continue;
+        }
+        const int64_t number = can_write ? s->written : s->taken++;
+        buffer_t *buffer = s->buffers + number % s->buffer_count;
+        const block_t block = block_of(s, number);
+        pthread_mutex_unlock(&s->lock);
+        if (can_write)
+            write_block(s, block);
+        else
+            must(gkl_fit_fill(s->fit, block.first, block.count, s->data->type, buffer->filled, buffer->errors,
+                              buffer->flags));
+        pthread_mutex_lock(&s->lock);
+        buffer->ready = !can_write;
+        s->written += can_write;
+        pthread_cond_broadcast(&s->changed);
+    }
+    pthread_mutex_unlock(&s->lock);
+}
+
+static int64_t thread_count(const arguments_t *arguments)
+{
+#ifdef _OPENMP
+    return arguments->threads > 0 ? arguments->threads : omp_get_max_threads();
+#else
+    (void)arguments;
+    return 1;
+#endif
+}
+
+streamed_t stream_fill(dataset_t *data, const gkl_fit_t *fit, bool with_errors)
+{
+    enum { BLOCK_CELLS = 1 << 18 };
+    const arguments_t *arguments = data->request.arguments;
+    const int threads = (int)least(thread_count(arguments), data->snapshots);
+    const int64_t size = (int64_t)type_size(data->type),
+                  bytes = (with_errors ? 2 * size + 1 : size) * data->pixels;
+    stream_t s = {data, fit, .buffer_count = 2 * threads - 1, .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .changed = PTHREAD_COND_INITIALIZER};
+    /* Each block works out its neighbours in time afresh, so it should not be very short. */
+    const int64_t room =
+        arguments->memory > 0 ? (int64_t)arguments->memory / 8 / s.buffer_count / bytes : INT64_MAX;
+    const int64_t longest = most(least(most(BLOCK_CELLS / data->pixels, 12), room), 1);
+    s.blocks =
+        least((data->snapshots + longest * threads - 1) / (longest * threads) * threads, data->snapshots);
+    s.buffers = NEW(buffer_t, s.buffer_count);
+    const int64_t cells = (data->snapshots + s.blocks - 1) / s.blocks * data->pixels;
+    for (int64_t j = 0; j < least(s.buffer_count, s.blocks); j++)
+        s.buffers[j] =
+            (buffer_t){allocate(cells, (size_t)size), with_errors ? allocate(cells, (size_t)size) : NULL,
+                       with_errors ? NEW(uint8_t, cells) : NULL};
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+    work(&s, omp_get_thread_num() == 0);
+#else
+    work(&s, true);
+#endif
+    return s.result;
+}
