@@ -80,7 +80,7 @@ static int64_t depth_of(const gram_t *g)
     return g->of_snapshots ? g->view->pixels : g->view->snapshots;
 }
 
-/* `next` is where the worker's next slab starts. */
+/* `next` is where the next slab starts. */
 static void multiply(const gk_work_t *work, const gram_t *g, gk_matrix_t slab, int64_t depth, int64_t next,
                      gk_matrix_t sums)
 {
@@ -119,8 +119,7 @@ static gkl_status_t add_slabs(gk_work_t *local, void *context, int64_t task)
         if (whole && local->kernels->narrow(slab.values, depth, g->order, stride, whole + held * GK_PANEL))
             held++;
         else
-            multiply(local, g, slab, depth,
-                     first + depth < end ? first + depth : (task + local->step) * g->run, own);
+            multiply(local, g, slab, depth, first + depth, own);
     }
     if (held > 0)
         local->kernels->whole_gram(whole, g->order, held, own.values, own.stride);

@@ -43,7 +43,7 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
             continue;
         GK_TRY(gk_view_load(local, view, t, x, GK_TILE_STRIDE));
         gk_fetch_t ahead = gk_view_fetch(
-            view, step + 1 < p->inner_tiles ? tile_of(p, task, step + 1) : tile_of(p, task + local->step, 0),
+            view, step + 1 < p->inner_tiles ? tile_of(p, task, step + 1) : tile_of(p, task + 1, 0),
             (double)(t.snapshots * t.pixels * p->in.columns));
         local->kernels->product(&(gk_product_t){
             .m = rows,

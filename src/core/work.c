@@ -103,23 +103,24 @@ static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
 {
     gk_progress_t *progress = &loop->work->progress;
     const int64_t mark = local->arena.used;
-    const int outer_index = local->index, outer_step = local->step;
+    const int outer_index = local->index;
     gkl_status_t status = GKL_OK;
     local->index = index;
-    local->step = loop->team;
-    for (int64_t task = index; status == GKL_OK; task += loop->team) {
+
+    const int64_t last = loop->run ? (index + 1) * loop->tasks / loop->team : loop->tasks;
+    for (int64_t task = index * loop->tasks / loop->team; status == GKL_OK; task++) {
         const int64_t end = loop->run ? task + 1 : take_run(loop, &task);
-        if (task >= loop->tasks || atomic_load_explicit(&loop->failed, memory_order_relaxed))
+        if (task >= last || atomic_load_explicit(&loop->failed, memory_order_relaxed))
             break;
         status = loop->run ? loop->run(local, loop->context, task)
                            : loop->run_some(local, loop->context, task, end);
         gk_arena_release(&local->arena, mark);
         if (index == 0 && status == GKL_OK &&
             (progress->effort += loop->cost * (double)(end - task)) > between_reports)
-            status = report(progress, (double)task / (double)loop->tasks);
+            status = report(progress, (double)task / (double)last);
     }
     local->index = outer_index;
-    local->step = outer_step;
+
     return status;
 }
 

@@ -31,7 +31,7 @@ typedef struct gk_work {
     gk_progress_t progress;
     bool failed_together; /* every process knows of the failure */
     int wanted_threads;
-    int index, step;        /* of this worker within its team; from one of its tasks to the next */
+    int index;              /* of this worker within its team */
     struct gk_member *team; /* workers for parallel loops, kept for their arenas */
     int team_size;
     gk_crowding_t crowding;
@@ -56,8 +56,8 @@ typedef gkl_status_t (*gk_task_fn)(gk_work_t *local, void *context, int64_t task
 /* How many workers gk_each() uses for `tasks` tasks of about `cost` operations each. */
 int gk_team_size(const gk_work_t *work, int64_t tasks, double cost);
 
-/* Runs the tasks, which must not use the seam. Worker w takes tasks w, w + team, ..., so sums kept for
- * each worker have the same bits on every run. */
+/* Runs the tasks, which must not use the seam. Worker w takes the wth part of them, so sums kept for each
+ * worker have the same bits on every run, and it meets again the memory that it wrote in the last loop. */
 gkl_status_t gk_each(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context);
 
 /* Runs the items from `first` to `end`. */
