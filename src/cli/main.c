@@ -3,6 +3,10 @@
 
 #include <limits.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #define READING " var mask memory"
 #define LEARNING " log min max method modes iterations tolerance scaling refine center seed plot"
 
@@ -25,6 +29,10 @@ int main(int argc, char **argv)
     arguments_t arguments;
     if (blas_thread_shutdown_)
         blas_thread_shutdown_();
+#ifdef M_MMAP_THRESHOLD /* fresh pages are dear, so buffers that are freed stay for the next use */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
     watch_signals();
     parse_arguments(argc, argv, commands, &arguments)->run(&arguments);
     gkl_options_free(arguments.options);

@@ -79,6 +79,25 @@ gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile
     return GKL_OK;
 }
 
+typedef struct {
+    const gk_view_t *view;
+    gk_matrix_t out;
+} storing_t;
+
+static gkl_status_t store_tile(gk_work_t *local, void *context, int64_t number)
+{
+    const storing_t *s = context;
+    const gk_tile_t tile = gk_tile(s->view, number);
+    return gk_view_load(local, s->view, tile, gk_row(s->out, tile.first_snapshot) + tile.first_pixel,
+                        s->out.stride);
+}
+
+gkl_status_t gk_view_store(gk_work_t *work, const gk_view_t *view, gk_matrix_t out)
+{
+    return gk_each(work, gk_tiles(view), GK_LOAD_COST * gk_tile_cells(view), store_tile,
+                   &(storing_t){view, out});
+}
+
 gk_fetch_t gk_view_fetch(const gk_view_t *view, gk_tile_t tile, double multiplications)
 {
     const int64_t size = gk_type_size(view->type), end = gk_min(tile.first_pixel + tile.pixels, view->pixels);

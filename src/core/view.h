@@ -101,6 +101,9 @@ gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile
 void gk_view_load_cells(const gk_view_t *view, int64_t snapshot, int64_t first_pixel, int64_t count,
                         const uint64_t *bits, double *out);
 
+/* Loads the whole view. */
+gkl_status_t gk_view_store(gk_work_t *work, const gk_view_t *view, gk_matrix_t out);
+
 /* A tile as the kernels take it. */
 gk_block_t gk_view_block(const gk_view_t *view, gk_tile_t tile);
 

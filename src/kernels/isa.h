@@ -38,8 +38,10 @@ void GK_KERNEL(reflect)(int64_t order, const double *matrix, int64_t stride, int
 void GK_KERNEL(load)(const gk_block_t *block, bool keep, double *out, int64_t stride);
 double GK_KERNEL(scan)(const gk_block_t *block);
 bool GK_KERNEL(store)(const double *values, int64_t count, void *out, bool as_float);
-void GK_KERNEL(filter)(const gk_cell_t *in, int64_t outer, const gk_pass_t *pass, int64_t inner,
-                       gk_cell_t *out);
+void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
+                    gk_cell_t *out);
+void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
+                       const gk_cell_t *sums, float trust, gk_cell_t *out);
 void GK_KERNEL(average)(const float *const *fields, const float *weights, int count, float doubt,
                         int64_t length, float *out);
 void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess);

@@ -162,8 +162,12 @@ typedef struct {
     double (*scan)(const gk_block_t *block);
     /* Copies values out as doubles or floats. False if one is infinite there. */
     bool (*store)(const double *values, int64_t count, void *out, bool as_float);
-    /* Filters an outer x inputs x inner array along its middle axis. */
-    void (*filter)(const gk_cell_t *in, int64_t outer, const gk_pass_t *pass, int64_t inner, gk_cell_t *out);
+    /* One output of a filter whose inputs are slabs of `length` cells, from number `origin` on. */
+    void (*mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length, gk_cell_t *out);
+    /* Filters along two axes. With `sums`, laid out like the outputs, those are pulled toward them at level
+     * 0. */
+    void (*filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
+                   const gk_cell_t *sums, float trust, gk_cell_t *out);
     /* out = the sum of weight * value over the fields that are not NaN, divided by `doubt` plus those
      * weights. All are padded. */
     void (*average)(const float *const *fields, const float *weights, int count, float doubt, int64_t length,

@@ -1,51 +1,95 @@
 /* Smoothing on grids, all channels of a cell at once. */
 #include "kernels/isa.h"
 
+#include <stddef.h>
+
 typedef float cell_t __attribute__((vector_size(sizeof(gk_cell_t)), aligned(4), may_alias));
 
-/* Writes regular outputs from `j` on, stops at `end` or just before it, and returns the next. */
-GK_INLINE int64_t filter_inside(const cell_t *from, gk_pass_t p, int64_t j, int64_t end, cell_t *to)
+/* Three rows, and their weights in one. */
+typedef struct {
+    const cell_t *a, *b, *c;
+    float weight[3];
+} mix_t;
+
+GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length)
 {
-    const cell_t *x = from + (p.taps[j].at[1] - p.origin);
-    if (p.motion == GK_UP) {
-        for (; j + 2 <= end; j += 2, x++, to += 2) {
-            const cell_t here = x[0], next = x[1];
-            to[0] = here;
-            to[1] = 0.5F * here + 0.5F * next;
-        }
-    } else if (p.motion == GK_DOWN) {
-        for (; j < end; j++, x += 2)
-            *to++ = 0.25F * (x[-1] + x[1]) + 0.5F * x[0];
-    } else {
-        for (cell_t before = x[-1], here = x[0]; j < end; j++) {
-            const cell_t next = *++x;
-            *to++ = 0.25F * (before + next) + 0.5F * here;
-            before = here;
-            here = next;
-        }
-    }
-    return j;
+    const cell_t *rows = (const cell_t *)in;
+    return (mix_t){rows + (taps->at[0] - origin) * length,
+                   rows + (taps->at[1] - origin) * length,
+                   rows + (taps->at[2] - origin) * length,
+                   {taps->weight[0], taps->weight[1], taps->weight[2]}};
 }
 
-void GK_KERNEL(filter)(const gk_cell_t *in, int64_t outer, const gk_pass_t *pass, int64_t inner,
-                       gk_cell_t *out)
+#define MIXED(m, i) (((m).weight[0] * (m).a[i] + (m).weight[2] * (m).c[i]) + (m).weight[1] * (m).b[i])
+
+void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
+                    gk_cell_t *out)
 {
-    const gk_pass_t p = *pass;
-    const int64_t inside_end = p.end < p.outputs - 2 ? p.end : p.outputs - 2;
-    for (int64_t o = 0; o < outer; o++) {
-        const cell_t *from = (const cell_t *)in + o * p.inputs * inner;
-        for (int64_t j = p.first; j < p.end;) {
-            cell_t *to = (cell_t *)out + (o * (p.end - p.first) + j - p.first) * inner;
-            if (inner == 1 && j >= 2 && j + 2 <= inside_end && (p.motion != GK_UP || j % 2 == 0)) {
-                j = filter_inside(from, p, j, inside_end, to);
-                continue;
+    const mix_t m = mix_of(in, taps, origin, length);
+    for (int64_t i = 0; i < length; i++)
+        ((cell_t *)out)[i] = MIXED(m, i);
+}
+
+GK_INLINE void put(cell_t *to, const cell_t *value, const gk_cell_t *sums, float trust, int64_t j,
+                   const bool pulled)
+{
+    const cell_t factor = {0, 1, 1, 1, 1, 1, 1, 1};
+    if (pulled)
+        to[j] = (factor * ((const cell_t *)sums)[j] + trust * *value) / (sums[j].channel[0] + trust);
+    else
+        to[j] = *value;
+}
+
+GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_cell_t *sums, float trust, cell_t *to,
+                          const bool pulled)
+{
+    const int64_t inside = (p.end < p.outputs - 2 ? p.end : p.outputs - 2) - p.first;
+    for (int64_t j = 0; j < p.end - p.first;) {
+        const gk_taps_t *t = p.taps + p.first + j;
+        int64_t i = t->at[1] - p.origin;
+        cell_t here = MIXED(m, i), value;
+        if (p.first + j < 2 || j + 2 > inside || (p.motion == GK_UP && (p.first + j) % 2)) {
+            value = (t->weight[0] * MIXED(m, t->at[0] - p.origin) +
+                     t->weight[2] * MIXED(m, t->at[2] - p.origin)) +
+                    t->weight[1] * here;
+            put(to, &value, sums, trust, j++, pulled);
+        } else if (p.motion == GK_SMOOTH) {
+            for (cell_t before = MIXED(m, i - 1); j < inside; j++, i++) {
+                const cell_t next = MIXED(m, i + 1);
+                value = 0.25F * (before + next) + 0.5F * here;
+                put(to, &value, sums, trust, j, pulled);
+                before = here;
+                here = next;
             }
-            const gk_taps_t t = p.taps[j++];
-            const cell_t *a = from + (t.at[0] - p.origin) * inner, *b = from + (t.at[1] - p.origin) * inner,
-                         *c = from + (t.at[2] - p.origin) * inner;
-            for (int64_t i = 0; i < inner; i++)
-                to[i] = (t.weight[0] * a[i] + t.weight[2] * c[i]) + t.weight[1] * b[i];
+        } else if (p.motion == GK_DOWN) {
+            for (cell_t before = MIXED(m, i - 1); j < inside; j++, i += 2) {
+                const cell_t next = MIXED(m, i + 1);
+                value = 0.25F * (before + next) + 0.5F * MIXED(m, i);
+                put(to, &value, sums, trust, j, pulled);
+                before = next;
+            }
+        } else {
+            for (; j + 2 <= inside; j += 2, i++) {
+                const cell_t next = MIXED(m, i + 1);
+                value = 0.5F * here + 0.5F * next;
+                put(to, &here, sums, trust, j, pulled);
+                put(to, &value, sums, trust, j + 1, pulled);
+                here = next;
+            }
         }
+    }
+}
+
+void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
+                       const gk_cell_t *sums, float trust, gk_cell_t *out)
+{
+    const int64_t length = columns->end - columns->first;
+    for (int64_t r = 0; r < rows->end - rows->first; r++) {
+        const mix_t m = mix_of(in, rows->taps + rows->first + r, rows->origin, columns->inputs);
+        if (sums)
+            filter_row(m, *columns, sums + r * length, trust, (cell_t *)out + r * length, true);
+        else
+            filter_row(m, *columns, NULL, 0, (cell_t *)out + r * length, false);
     }
 }
 

@@ -20,6 +20,7 @@ const gk_kernels_t GK_KERNEL(table) = {
     .load = GK_KERNEL(load),
     .scan = GK_KERNEL(scan),
     .store = GK_KERNEL(store),
+    .mix = GK_KERNEL(mix),
     .filter = GK_KERNEL(filter),
     .average = GK_KERNEL(average),
     .pull = GK_KERNEL(pull),

@@ -72,8 +72,10 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
         const int knot = class_of(point, true, &beyond);
         for (int c = knot; point->variable == s->variable && c <= knot + (beyond > 0); c++) {
             const double root = sqrt(c == knot ? 1 - beyond : beyond);
-            for (int f = first; f < GK_FEATURES; f++)
-                rows[c][held[c]][f] = root * point->sources[f / GK_CHANNELS].channel[f % GK_CHANNELS];
+            double *row = rows[c][held[c]];
+            for (int source = s->first_source; source < GK_SOURCES; source++)
+                for (int channel = 0; channel < GK_CHANNELS; channel++)
+                    row[source * GK_CHANNELS + channel] = root * point->sources[source].channel[channel];
             held[c]++;
         }
         const bool fold_ends = point + 1 == end || point[1].fold != point->fold;

@@ -62,38 +62,53 @@ static int64_t principal_axes(const gk_marred_t *set, const gk_bayes_t *model, c
     return kept;
 }
 
+typedef struct {
+    const gk_marred_t *set;
+    const gk_bayes_t *model;
+    gk_matrix_t turn; /* from loadings to the modes, and in the last column to the mean */
+    gkl_basis_t *basis;
+} export_t;
+
+static gkl_status_t export_panel(gk_work_t *local, void *context, int64_t panel)
+{
+    const export_t *e = context;
+    gkl_basis_t *basis = e->basis;
+    const int64_t first = panel * GK_PANEL, count = gk_min(GK_PANEL, e->set->view.pixels - first),
+                  kept = basis->modes.columns;
+    const gk_matrix_t turned = gk_matrix(&local->arena, count, kept + 1);
+    GK_TRY(gk_arena_check(&local->arena));
+    GK_TRY(gk_transform(local, count, gk_rows_from(e->model->loadings, first), e->turn, turned));
+    for (int64_t j = first; j < first + count; j++) {
+        const int64_t i = e->set->pixels[j];
+        const double *row = gk_row(turned, j - first), scale = 1 / e->set->view.gain[j],
+                     relative = scale / basis->unit;
+        for (int64_t k = 0; k < kept; k++)
+            gk_row(basis->modes, i)[k] = row[k] * relative;
+        basis->mean[i] += scale * row[kept];
+        basis->precision[i] = 1 / (relative * relative);
+        basis->spread[i] = scale * sqrt(e->model->spread[j]);
+    }
+    return GKL_OK;
+}
+
 /* Fills in the pixels. Those outside the set are constant, or seen once: they tell a fit nothing. */
 static gkl_status_t export_pixels(gk_work_t *work, const gk_frame_t *frame, const gk_marred_t *set,
                                   const gk_bayes_t *model, gk_matrix_t axes, gkl_basis_t *basis)
 {
     const int64_t modes = model->modes, kept = basis->modes.columns;
-    const gk_matrix_t turn = gk_matrix(&work->arena, modes + 1, kept);
-    double *to_mean = GK_NEW(&work->arena, double, modes + 1);
+    const gk_matrix_t turn = gk_matrix(&work->arena, modes + 1, kept + 1);
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t i = 0; i <= modes; i++) {
-        to_mean[i] = gk_row(model->turn_loadings, i)[modes];
+        gk_row(turn, i)[kept] = gk_row(model->turn_loadings, i)[modes];
         for (int64_t k = 0; k < kept; k++)
             gk_row(turn, i)[k] = gk_dot(gk_row(model->turn_loadings, i), gk_row(axes, k), modes);
     }
-    GK_TRY(gk_transform(work, set->view.pixels, model->loadings, turn, basis->modes));
-    for (int64_t i = basis->pixels - 1, j = set->view.pixels - 1; i >= 0;
-         i--) { /* spreads the rows out in place */
-        basis->mean[i] = frame->moments.mean[i];
-        if (j < 0 || set->pixels[j] != i) {
-            gk_zero(gk_row(basis->modes, i), kept);
-            basis->precision[i] = 0;
-            basis->spread[i] =
-                frame->moments.counts[i] == 1 ? fmax(fabs(basis->mean[i]), frame->common[i]) : 0;
-            continue;
-        }
-        const double scale = 1 / set->view.gain[j], relative = scale / basis->unit;
-        for (int64_t k = 0; k < kept; k++)
-            gk_row(basis->modes, i)[k] = gk_row(basis->modes, j)[k] * relative;
-        basis->mean[i] += scale * gk_dot(gk_row(model->loadings, j), to_mean, modes + 1);
-        basis->precision[i] = 1 / (relative * relative);
-        basis->spread[i] = scale * sqrt(model->spread[j--]);
-    }
-    return GKL_OK;
+    gk_copy(basis->mean, frame->moments.mean, basis->pixels);
+    gk_zero(basis->precision, basis->pixels);
+    for (int64_t i = 0; i < basis->pixels; i++)
+        basis->spread[i] = frame->moments.counts[i] == 1 ? fmax(fabs(basis->mean[i]), frame->common[i]) : 0;
+    return gk_each(work, gk_panels(&set->view), GK_PANEL * (double)(turn.stride * (2 * modes + 32)),
+                   export_panel, &(export_t){set, model, turn, basis});
 }
 
 /* The root mean square of the scales, and the weighted sum of their squares in that unit. */
@@ -102,7 +117,7 @@ static gkl_status_t measure_scales(gk_work_t *work, const gk_frame_t *frame, con
 {
     double sums[2] = {0};
     for (int64_t j = 0; j < set->view.pixels; j++) {
-        const double square = pow(set->view.gain[j] * frame->moments.unit, -2);
+        const double scale = 1 / (set->view.gain[j] * frame->moments.unit), square = scale * scale;
         sums[0] += square;
         sums[1] += square * (basis->weights ? basis->weights[set->pixels[j]] : 1);
     }

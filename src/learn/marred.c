@@ -6,6 +6,24 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Adds the count of pairs of observations that are `step` apart, and half their squared differences. */
+static void add_differences(const double *values, const uint64_t *mask, gk_span_t span, int64_t step,
+                            double sums[2])
+{
+    int64_t count = 0;
+    double squares = 0;
+    for (int64_t w = (span.begin + step) / 64; w < gk_words(span.end); w++) {
+        for (uint64_t bits = gk_within(mask, w, span.begin + step, span.end); bits;) {
+            const int64_t i = 64 * w + gk_pop_bit(&bits);
+            if (gk_bit(mask, i - step)) {
+                count++;
+                squares += (values[i] - values[i - step]) * (values[i] - values[i - step]);
+            }
+        }
+    }
+    gk_add(sums, (double[]){(double)count, squares / 2}, 2);
+}
+
 /* A grid may be only an order of storage: mesh nodes, or a table's columns. And its layers may lie too far
  * apart to say much of each other. */
 static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk_variable_t *variable,
@@ -17,25 +35,22 @@ static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk
     double *anomalies = GK_NEW(&work->arena, double, view.pixels), near[GK_AXES][2] = {0}, far[2] = {0};
     GK_TRY(gk_arena_check(&work->arena));
     view.mean = frame->moments.mean;
+    const double per_unit = 1 / frame->moments.unit;
     for (int64_t s = 0; s < view.snapshots && variable->dimensions > 0;
          s += gk_blocks(view.snapshots, SNAPSHOTS)) {
         const uint64_t *mask = gk_bits_row(view.mask, s);
         double sums[3] = {0};
+        gk_view_load_cells(&view, s, 0, view.pixels, NULL, anomalies);
         for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
-            gk_view_load_cells(&view, s, 64 * w, gk_min(64, view.pixels - 64 * w), NULL, anomalies + 64 * w);
             for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
-                const int64_t i = 64 * w + gk_pop_bit(&bits);
-                const double value = anomalies[i] /= frame->moments.unit;
-                gk_add(sums, (double[]){1, value, value * value}, 3);
-                for (int64_t axis = variable->dimensions - 1, step = 1; axis >= 0;
-                     step *= variable->shape[axis--])
-                    if (i - step >= span.begin && gk_bit(mask, i - step))
-                        gk_add(
-                            near[axis],
-                            (double[]){1, (value - anomalies[i - step]) * (value - anomalies[i - step]) / 2},
-                            2);
+                const double value = anomalies[64 * w + gk_pop_bit(&bits)] *= per_unit;
+                sums[0]++;
+                sums[1] += value;
+                sums[2] += value * value;
             }
         }
+        for (int64_t axis = variable->dimensions - 1, step = 1; axis >= 0; step *= variable->shape[axis--])
+            add_differences(anomalies, mask, span, step, near[axis]);
         GK_TRY(gk_sum_all(work, sums, 3));
         gk_add(far, (double[]){sums[0], sums[2] - sums[1] * sums[1] / fmax(sums[0], 1)}, 2);
     }
@@ -156,6 +171,61 @@ static bool in_sample(const gk_frame_t *frame, const double *scales, gk_sample_t
            sample.pixel_share * (1 + 2 * relative * relative) / 3;
 }
 
+typedef struct {
+    const gk_marred_t *set;
+    gk_bits_t visible, observed;
+    const int64_t *map;
+} showing_t;
+
+static gkl_status_t show_snapshot(gk_work_t *local, void *context, int64_t s)
+{
+    (void)local;
+    const showing_t *showing = context;
+    const gk_marred_t *set = showing->set;
+    const gk_view_t *view = &set->view;
+    uint64_t *shown = gk_bits_row(view->mask, s);
+    gk_gather_bits(gk_bits_row(showing->visible, s * set->snapshot_step), showing->map, view->pixels, shown);
+    if (!set->hidden.words)
+        return GKL_OK;
+    uint64_t *hidden = gk_bits_row(set->hidden, s);
+    gk_gather_bits(gk_bits_row(showing->observed, s * set->snapshot_step), showing->map, view->pixels,
+                   hidden);
+    for (int64_t w = 0; w < view->mask.stride; w++)
+        hidden[w] &= ~shown[w];
+    return GKL_OK;
+}
+
+static gkl_status_t show(gk_work_t *work, const gk_frame_t *frame, gk_bits_t visible, const gk_marred_t *set)
+{
+    return gk_each(work, set->view.snapshots, 8 * (double)set->view.pixels, show_snapshot,
+                   &(showing_t){set, visible, frame->view.mask,
+                                set->view.pixels < frame->view.pixels ? set->pixels : NULL});
+}
+
+/* A sample is read in every pass, and its cells lie far apart. One that is small enough is copied. */
+static gkl_status_t pack_sample(gk_work_t *work, const gk_frame_t *frame, gk_marred_t *set)
+{
+    gk_view_t *view = &set->view, raw = *view;
+    if ((!view->map && view->pixel_stride == 1) || view->snapshots * gk_padded(view->pixels) > GK_MOST_PACKED)
+        return GKL_OK;
+    const gk_matrix_t packed = {GK_NEW(&work->arena, double, view->snapshots *gk_padded(view->pixels)),
+                                view->pixels, gk_padded(view->pixels)};
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(show(work, frame, frame->view.mask, set));
+    raw.mean = raw.gain = NULL;
+    GK_TRY(gk_view_store(work, &raw, packed));
+    *view = (gk_view_t){(const char *)packed.values,
+                        GKL_FLOAT64,
+                        view->snapshots,
+                        view->pixels,
+                        packed.stride,
+                        1,
+                        view->mask,
+                        .mean = view->mean,
+                        .gain = view->gain};
+    return GKL_OK;
+}
+
 gkl_status_t gk_marred(gk_work_t *work, const gk_frame_t *frame, const double *scales, gk_sample_t sample,
                        bool with_hidden, gk_marred_t *set)
 {
@@ -208,36 +278,13 @@ gkl_status_t gk_marred(gk_work_t *work, const gk_frame_t *frame, const double *s
             set->mean_trust[j++] = trust;
         }
     }
-    return GKL_OK;
-}
-
-typedef struct {
-    const gk_marred_t *set;
-    gk_bits_t visible, observed;
-} showing_t;
-
-static gkl_status_t show_snapshot(gk_work_t *local, void *context, int64_t s)
-{
-    (void)local;
-    const showing_t *showing = context;
-    const gk_marred_t *set = showing->set;
-    const gk_view_t *view = &set->view;
-    uint64_t *shown = gk_bits_row(view->mask, s);
-    gk_gather_bits(gk_bits_row(showing->visible, s * set->snapshot_step), view->map, view->pixels, shown);
-    if (!set->hidden.words)
-        return GKL_OK;
-    uint64_t *hidden = gk_bits_row(set->hidden, s);
-    gk_gather_bits(gk_bits_row(showing->observed, s * set->snapshot_step), view->map, view->pixels, hidden);
-    for (int64_t w = 0; w < view->mask.stride; w++)
-        hidden[w] &= ~shown[w];
-    return GKL_OK;
+    return with_hidden ? pack_sample(work, frame, set) : GKL_OK;
 }
 
 gkl_status_t gk_marred_show(gk_work_t *work, const gk_frame_t *frame, gk_bits_t visible, gk_marred_t *set)
 {
     const gk_view_t *view = &set->view;
-    GK_TRY(gk_each(work, view->snapshots, 8 * (double)view->pixels, show_snapshot,
-                   &(showing_t){set, visible, frame->view.mask}));
+    GK_TRY(show(work, frame, visible, set));
     GK_TRY(gk_pixel_sums(work, view, set->counts));
     double totals[3] = {(double)view->pixels};
     for (int64_t i = 0; i < view->pixels; i++) {

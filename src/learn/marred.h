@@ -37,6 +37,8 @@ typedef struct {
     int64_t seed;
 } gk_sample_t;
 
+enum { GK_MOST_PACKED = 1 << 21 }; /* cells of a sample that is copied */
+
 /* Arrays count the view's pixels. Those with no deviation are left out. */
 typedef struct {
     gk_view_t view;   /* its mask has one more row, which names every pixel */

@@ -3,6 +3,7 @@
 #include "backend/parallel.h"
 #include "basis/spectrum.h"
 #include "learn/learn.h"
+#include "learn/marred.h"
 
 #include <math.h>
 
@@ -36,11 +37,12 @@ static double decomposition_size(const job_t *job)
 static double learning_size(const job_t *job, bool polished)
 {
     const double refiner = job->threads * 48 * job->pixels, points = 2e6;
+    const double samples = 2 * fmin(job->snapshots * job->pixels, GK_MOST_PACKED);
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
     const double polish =
         polished ? job->pixels * (10 * job->stride + 8 + 3 * job->snapshots / 64) + 0x1p22 : 0;
     return job->snapshots * job->pixels / 32 + job->pixels * (2 * job->stride + 27) + 2 * basis_size(job) +
-           models + fit_size(job) + refiner + points + polish + 512 * job->packed;
+           models + fit_size(job) + refiner + points + samples + polish + 512 * job->packed;
 }
 
 gkl_status_t gkl_peak_memory(gkl_job_t job, int64_t snapshots, int64_t pixels, const gkl_options_t *options,

@@ -66,14 +66,6 @@ static gkl_status_t compare_tile(gk_work_t *local, void *context, int64_t number
     return GKL_OK;
 }
 
-static gkl_status_t store_tile(gk_work_t *local, void *context, int64_t number)
-{
-    const comparison_t *c = context;
-    const gk_tile_t tile = gk_tile(&c->after, number);
-    return gk_view_load(local, &c->after, tile, gk_row(c->stored, tile.first_snapshot) + tile.first_pixel,
-                        c->stored.stride);
-}
-
 static gkl_status_t store_if_small(gk_work_t *work, const gkl_ensemble_t *ensemble, comparison_t *c)
 {
     const int64_t snapshots = c->after.snapshots, pixels = c->after.pixels;
@@ -83,7 +75,7 @@ static gkl_status_t store_if_small(gk_work_t *work, const gkl_ensemble_t *ensemb
         (gk_matrix_t){GK_NEW(&work->arena, double, snapshots *gk_padded(pixels)), pixels, gk_padded(pixels)};
     GK_TRY(gk_arena_check(&work->arena));
     c->whole = gk_view_of(c->stored.values, snapshots, pixels, c->stored.stride, ensemble->sea);
-    return gk_each(work, gk_tiles(&c->after), 16 * gk_tile_cells(&c->after), store_tile, c);
+    return gk_view_store(work, &c->after, c->stored);
 }
 
 /* The change of the filled values, relative to their anomalies. Brings a stored ensemble up to date. */

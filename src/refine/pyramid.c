@@ -8,7 +8,7 @@
 
 enum {
     MOST_LEVELS = 12,
-    STRIP = 256, /* cells that go through every axis together */
+
     BAND = 4096,
     LEAST_BAND = 16, /* cells, and slabs, of the finest level that are interpolated together */
     FINEST_SWEEPS = 3,
@@ -19,7 +19,7 @@ enum {
 /* How much observed weight it takes to overrule the next coarser level. */
 static const float push_pull_trust = 0.05F, coarse_sweep_trust = 0.04F, fine_sweep_trust = 1e-3F;
 
-/* A separable filter. An axis without taps is left alone. */
+/* A separable filter. */
 typedef struct {
     gk_motion_t motion;
     int64_t from[GK_AXES], to[GK_AXES];
@@ -37,7 +37,8 @@ struct gk_pyramid {
     const gk_kernels_t *kernels;
     int depth;
     level_t levels[MOST_LEVELS];
-    gk_cell_t *between[2];
+    gk_cell_t *between; /* a slab of a 3-dimensional grid */
+    bool layered;
     gk_cell_t *seeds[GK_INTERPOLATIONS]; /* each interpolation on level 1 */
     int64_t band;                        /* slabs */
     gk_span_t span;
@@ -74,11 +75,10 @@ static filter_t make_filter(gk_arena_t *arena, gk_motion_t motion, const int64_t
     for (int axis = 0; axis < GK_AXES; axis++) {
         filter.from[axis] = from[axis];
         filter.to[axis] = to[axis];
-        if ((from[axis] == 1 && to[axis] == 1) || (axis == 0 && layered))
-            continue;
         filter.taps[axis] = GK_NEW(arena, gk_taps_t, to[axis]);
-        for (int64_t j = 0; filter.taps[axis] && j < to[axis]; j++)
-            filter.taps[axis][j] = taps_at(motion, j, from[axis], periodic[axis]);
+        for (int32_t j = 0; filter.taps[axis] && j < to[axis]; j++)
+            filter.taps[axis][j] = axis == 0 && layered ? (gk_taps_t){{j, j, j}, {0, 1, 0}}
+                                                        : taps_at(motion, j, from[axis], periodic[axis]);
     }
     return filter;
 }
@@ -89,39 +89,28 @@ static gk_pass_t pass_along(const filter_t *filter, int axis)
                        filter->to[axis]};
 }
 
-/* Filters along the last two axes, `slabs` slabs of cells. `out` is not `in`. */
-static void apply_within_slabs(const gk_pyramid_t *pyramid, const filter_t *filter, int64_t slabs,
-                               const gk_cell_t *in, gk_cell_t *out)
-{
-    const gk_pass_t rows = pass_along(filter, 1), columns = pass_along(filter, 2);
-    gk_cell_t *middle = columns.taps ? pyramid->between[1] : out;
-    if (rows.taps)
-        pyramid->kernels->filter(in, slabs, &rows, columns.inputs, middle);
-    if (columns.taps)
-        pyramid->kernels->filter(rows.taps ? middle : in, slabs * rows.outputs, &columns, 1, out);
-    if (!rows.taps && !columns.taps)
-        memcpy(out, in, (size_t)slabs * sizeof *out);
-}
-
 /* Writes the slabs of `wanted` to the start of `out`, from an input whose first slab is number `origin`. With
  * `sums`, which are whole, they are then pulled toward those. */
 static void apply_to(const gk_pyramid_t *pyramid, const filter_t *filter, const gk_cell_t *in, int64_t origin,
                      gk_span_t wanted, gk_cell_t *out, const gk_cell_t *sums, float trust)
 {
-    const int64_t slab = filter->from[1] * filter->from[2], written = filter->to[1] * filter->to[2],
-                  step = gk_blocks(STRIP, slab);
-    gk_pass_t pass = pass_along(filter, 0);
-    pass.origin = origin;
-    for (pass.first = wanted.begin; pass.first < wanted.end; pass.first += step) {
-        const int64_t slabs = gk_min(step, wanted.end - pass.first);
-        gk_cell_t *strip = out + (pass.first - wanted.begin) * written;
-        pass.end = pass.first + slabs;
-        if (pass.taps)
-            pyramid->kernels->filter(in, 1, &pass, slab, pyramid->between[0]);
-        apply_within_slabs(pyramid, filter, slabs,
-                           pass.taps ? pyramid->between[0] : in + (pass.first - origin) * slab, strip);
-        if (sums)
-            pyramid->kernels->pull(sums + pass.first * written, slabs * written, trust, 0, strip);
+    const int64_t slab = filter->from[1] * filter->from[2], written = filter->to[1] * filter->to[2];
+    const gk_pass_t along = {filter->motion, filter->taps[0], filter->from[0], filter->to[0],
+                             origin,         wanted.begin,    wanted.end};
+    const gk_pass_t rows = pass_along(filter, 1), columns = pass_along(filter, 2);
+    sums = sums ? sums + wanted.begin * written : NULL;
+    if (slab == 1 && written == 1 && !pyramid->layered) {
+        pyramid->kernels->filter(in, &rows, &along, sums, trust, out);
+    } else if (columns.inputs == 1 && columns.outputs == 1) {
+        pyramid->kernels->filter(in, &along, &rows, sums, trust, out);
+    } else {
+        for (int64_t j = 0; j < wanted.end - wanted.begin; j++) {
+            if (!pyramid->layered)
+                pyramid->kernels->mix(in, along.taps + wanted.begin + j, origin, slab, pyramid->between);
+            pyramid->kernels->filter(
+                pyramid->layered ? in + (wanted.begin + j - origin) * slab : pyramid->between, &rows,
+                &columns, sums ? sums + j * written : NULL, trust, out + j * written);
+        }
     }
 }
 
@@ -174,7 +163,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     p->joined = gk_shared(work) && !layered && !periodic[0] && slabs > HALO;
     const int64_t first_slab = p->joined ? choose_window(p, shape) : 0;
 
-    const int64_t strip = 4 * (STRIP + shape[1] * shape[2]); /* a slab grows fourfold at most going up */
+    p->layered = layered;
     const int64_t slab = shape[1] * shape[2];
     p->wraps = periodic[0];
     p->band = p->wraps ? shape[0]
@@ -200,8 +189,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     }
     for (int kind = 0; kind < GK_INTERPOLATIONS; kind++)
         p->seeds[kind] = GK_NEW(arena, gk_cell_t, p->levels[1].count);
-    p->between[0] = GK_NEW(arena, gk_cell_t, strip);
-    p->between[1] = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? strip : 0);
+    p->between = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? slab : 0);
     return gk_arena_check(arena);
 }
 
@@ -311,9 +299,7 @@ int64_t gk_band_end(const gk_pyramid_t *p, int64_t pixel)
 /* The slabs that so many sweeps need, to end with those of `inner`. */
 static gk_span_t widened(const gk_pyramid_t *p, gk_span_t inner, int64_t sweeps)
 {
-    const int64_t slabs = p->levels->shape[0], reach = !p->levels->smooth.taps[0] ? 0
-                                                       : p->wraps                 ? sweeps * slabs
-                                                                                  : sweeps;
+    const int64_t slabs = p->levels->shape[0], reach = p->layered ? 0 : p->wraps ? sweeps * slabs : sweeps;
     return (gk_span_t){gk_max(inner.begin - reach, 0), gk_min(inner.end + reach, slabs)};
 }
 
