@@ -1,6 +1,8 @@
-add_executable(bench_large large.c field.c)
-gappykl_settings(bench_large)
-target_link_libraries(bench_large PRIVATE gappykl m)
+foreach(name jobs large)
+  add_executable(bench_${name} ${name}.c field.c)
+  gappykl_settings(bench_${name})
+  target_link_libraries(bench_${name} PRIVATE gappykl m)
+endforeach()
 
 if(GAPPYKL_MPI)
   add_executable(bench_ranks ranks.c field.c)

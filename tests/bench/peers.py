@@ -1,6 +1,10 @@
-"""The same jobs in NumPy."""
+"""The same jobs in NumPy and other libraries."""
 
 import numpy as np
+import ppca_rs
+import pysensors
+from sklearn.decomposition import PCA
+from vbpca_py import VBPCA
 
 
 def method_of_snapshots(data, count):
@@ -37,3 +41,40 @@ def svd_loop(gappy, count, passes=20):
         mean, modes = filled.mean(axis=0), method_of_snapshots(filled, count)
         np.copyto(filled, mean + (filled - mean) @ modes.T @ modes, where=gaps)
     return filled
+
+
+def paper_loop(gappy, count, passes):
+    gaps = np.isnan(gappy)
+    filled = np.where(gaps, np.nansum(gappy, axis=0) / np.maximum((~gaps).sum(axis=0), 1), gappy)
+    for _ in range(passes + 1):
+        filled = gram_fit(gappy, filled.mean(axis=0), method_of_snapshots(filled, count))
+    return filled
+
+
+def sklearn_pca(data, count):
+    return PCA(count).fit(data).components_
+
+
+def pysensors_qr(data, count):
+    return pysensors.SSPOR(pysensors.basis.SVD(count), n_sensors=count).fit(data).selected_sensors
+
+
+def ppca_fill(gappy, count):
+    dataset = ppca_rs.Dataset(gappy.astype(float))
+    return (
+        ppca_rs.PPCATrainer(dataset)
+        .train(state_size=count, n_iters=20, quiet=True)
+        .extrapolate(dataset)
+        .numpy()
+    )
+
+
+def vbpca_fill(gappy, count):
+    filled, seen = gappy.copy(), ~np.isnan(gappy).all(axis=0)
+    model = VBPCA(count, maxiters=20)
+    filled[:, seen] = model.inverse_transform(model.fit_transform(gappy[:, seen]))
+    return filled
+
+
+# Each is told the rank and makes 20 passes. None validates.
+FILLS = {"NumPy": svd_loop, "ppca-rs": ppca_fill, "vbpca-py": vbpca_fill}

@@ -1,46 +1,159 @@
-"""Generated data of many shapes, gaps, ranks and types, beside NumPy."""
+"""Generated data of many shapes, gaps, ranks and types, through each interface and beside the peers."""
 
+import multiprocessing
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
+import netCDF4
 import numpy as np
 import peers
-from timing import compare
+from timing import best
 
 import gappykl
 
-# Snapshots, pixels, modes, share of gaps, length of a gap, type.
-SHAPES = [
-    (20, 10, 3, 0.01, 1, "f8"),
-    (20, 10, 3, 0.5, 1, "f4"),
-    (100_000, 30, 3, 0.01, 1, "f8"),
-    (100_000, 30, 10, 0.5, 5, "f4"),
-    (30, 1_000_000, 3, 0.5, 1000, "f4"),
-    (30, 1_000_000, 10, 0.01, 1, "f8"),
-    (3000, 3000, 10, 0.95, 1, "f8"),
-    (3000, 3000, 200, 0.5, 100, "f4"),
-]
+BUDGET = 0.2
+
+# Snapshots and pixels, and the length of a block of gaps. Then for each row: modes, share of gaps, whether they come
+# in blocks, type. Every shape meets every share, both patterns and both types.
+SHAPES = {
+    (20, 10, 2): [(3, 0.01, False, "f8"), (3, 0.5, True, "f4"), (3, 0.95, False, "f8")],
+    (100_000, 30, 5): [(3, 0.01, False, "f8"), (10, 0.5, True, "f4"), (3, 0.95, False, "f8")],
+    (30, 1_000_000, 1000): [(10, 0.01, False, "f8"), (3, 0.5, True, "f4"), (3, 0.95, True, "f8")],
+    (3000, 3000, 100): [(30, 0.01, True, "f4"), (200, 0.5, True, "f4"), (10, 0.95, False, "f8")],
+}
+
+Result = tuple[float, Any]
 
 
-def time_shape(snapshots: int, pixels: int, count: int, share: float, length: int, kind: str) -> None:
-    rng = np.random.default_rng(0)
+def timed(job: Callable[[], Any], score: Callable[[Any], Any]) -> Result:
+    kept: dict[str, Any] = {}
+    return best(lambda: kept.update(last=job()), BUDGET), score(kept["last"])
+
+
+def within(limit: float, job: Callable[[], Result]) -> Result | None:
+    """Runs a peer in a process of its own, and gives up on one that fails or takes longer than `limit`."""
+    receiver, sender = multiprocessing.Pipe(False)
+    process = multiprocessing.get_context("spawn").Process(target=send, args=(sender, job))
+    process.start()
+    sender.close()
+    try:
+        receiver.recv()
+        return receiver.recv() if receiver.poll(limit) else None
+    except EOFError:
+        return None
+    finally:
+        process.kill()
+        process.join()
+
+
+def send(sender: Any, job: Callable[[], Result]) -> None:
+    sender.send("started")
+    sender.send(job())
+
+
+def gap_error(folder: Path, filled: Any) -> float | None:
+    """The RMSE in the gaps of the pixels that were ever observed."""
+    truth, gaps = np.load(folder / "complete.npy"), np.isnan(np.load(folder / "gappy.npy"))
+    if not isinstance(filled, np.ndarray) or filled.shape != truth.shape:
+        return None
+    return float(np.sqrt(np.mean((filled - truth)[gaps & ~gaps.all(axis=0)] ** 2)))
+
+
+def time_peer(folder: Path, function: Callable[..., Any], source: str, *arguments: Any) -> Result:
+    return timed(partial(function, np.load(folder / f"{source}.npy"), *arguments), partial(gap_error, folder))
+
+
+def write_inputs(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    for name, values in arrays.items():
+        np.save(folder / name, values)
+        values.tofile(folder / name)
+        with netCDF4.Dataset(folder / f"{name}.nc", "w") as file:
+            file.createDimension("time", len(values))
+            file.createDimension("node", values.shape[1])
+            file.createVariable("v", values.dtype, ("time", "node"))[:] = values
+
+
+def generate(
+    shape: tuple[int, int, int], count: int, share: float, blocks: bool, kind: str
+) -> dict[str, np.ndarray]:
+    (snapshots, pixels, length), rng = shape, np.random.default_rng(0)
     data = rng.normal(size=(snapshots, count)) / np.arange(1, count + 1) @ rng.normal(size=(count, pixels))
     data = (data + 0.05 * rng.standard_normal(data.shape, "f4")).astype(kind)
-    gappy = np.where((rng.random((snapshots, pixels // length)) < share).repeat(length, axis=1), np.nan, data)
+    length = length if blocks else 1
+    gaps = (rng.random((snapshots, pixels // length)) < share).repeat(length, axis=1)
+    return {"complete": data, "gappy": np.where(gaps, np.nan, data)}
+
+
+def time_row(folder: Path, arrays: dict[str, np.ndarray], count: int, jobs: list[str]) -> None:
+    build, (data, gappy) = Path(os.environ["GAPPYKL_BUILD"]), arrays.values()
     basis = gappykl.decompose(data, count)
-    jobs = {
+    write_inputs(folder, arrays)
+    basis.save(folder / "basis.gkl")
+    paper = {"method": "paper", "modes": count, "iterations": 5, "tolerance": 0}
+    fill = ["fill", "gappy.nc", "out.nc"]
+    table: dict[str, tuple[Callable[[], Any], list[str], dict[str, tuple[Any, ...]]]] = {
         "decompose": (
             partial(gappykl.decompose, data, count),
-            partial(peers.method_of_snapshots, data, count),
+            ["basis", "complete.nc", "out.gkl", f"--modes={count}"],
+            {
+                "NumPy": (peers.method_of_snapshots, "complete", count),
+                "scikit-learn": (peers.sklearn_pca, "complete", count),
+            },
         ),
-        "fit": (lambda: basis.fit(gappy).filled, partial(peers.gram_fit, gappy, basis.mean, basis.modes)),
-        "fill": (partial(gappykl.fill, gappy), partial(peers.svd_loop, gappy, count)),
+        "sensors": (
+            lambda: gappykl.decompose(data, count).sensors(count),
+            ["sensors", "basis.gkl", f"--count={count}"],
+            {"PySensors": (peers.pysensors_qr, "complete", count)},
+        ),
+        "fit": (
+            lambda: basis.fit(gappy).filled,
+            [*fill, "--basis=basis.gkl"],
+            {"NumPy": (peers.gram_fit, "gappy", basis.mean, basis.modes)},
+        ),
+        "paper": (
+            lambda: gappykl.learn(gappy, **paper).filled,
+            fill + [f"--{name}={value}" for name, value in paper.items()],
+            {"NumPy": (peers.paper_loop, "gappy", count, 5)},
+        ),
+        "fill": (
+            partial(gappykl.fill, gappy),
+            fill,
+            {name: (function, "gappy", count) for name, function in peers.FILLS.items()},
+        ),
     }
-    for job, (ours, peer) in jobs.items():
-        name = f"{job} {snapshots}x{pixels} {kind} N={count} {share:.0%} by {length}"
-        slow = job == "fill" and min(snapshots, pixels) > 1000  # the loop would take minutes
-        compare(name, ours, {} if slow else {"NumPy": peer}, budget=0.2)
+    for job in jobs:
+        ours, words, others = table[job]
+        python, error = timed(ours, partial(gap_error, folder))
+        sizes = [str(size) for size in (*data.shape, data.itemsize, count, BUDGET)]
+        c = float(
+            subprocess.check_output(
+                [build / "tests/bench/bench_jobs", job, "complete", "gappy", *sizes], cwd=folder
+            )
+        )
+        command = best(
+            partial(subprocess.run, [build / "gappykl", *words], cwd=folder, check=True, capture_output=True),
+            BUDGET,
+        )
+        line = f"  {job:9} C {c * 1e3:9.2f}  Python {python * 1e3:9.2f}  command {command * 1e3:7.0f} ms"
+        line += f"  RMSE {error:.3f}" if error else ""
+        for name, peer in others.items():
+            limit = 3 * python + 2
+            found = within(limit, partial(time_peer, folder, *peer))
+            line += f" | {name} " + (f"{found[0] / python:.2f}x" if found else f"none in {limit:.0f} s")
+            line += f" RMSE {found[1]:.3f}" if found and found[1] and error else ""
+        print(line)
 
 
 def run() -> None:
-    for shape in SHAPES:
-        time_shape(*shape)
+    jobs = os.environ["GAPPYKL_JOBS"].split()
+    print(f"{gappykl.instruction_set()} kernels; a peer's figure is its time over Python's")
+    for shape, rows in SHAPES.items():
+        for count, share, blocks, kind in rows:
+            print(f"{shape[0]} x {shape[1]} {kind}, {count} modes, {share:.0%} gaps{' in blocks' * blocks}")
+            with tempfile.TemporaryDirectory() as folder:
+                time_row(Path(folder), generate(shape, count, share, blocks, kind), count, jobs)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._data import Array, Ensemble, Shape, address, doubles, indices, vector
-from ._fit import Fit
+from ._fit import Fit, Settings
 from ._labelled import names_of
 from ._library import BasisHandle, FitHandle, InputError, OptionsHandle, check, lib
-from ._options import BRIEF, Call, Progress, fit_options
+from ._options import BRIEF, Call, Progress, shared_options
 from ._saved import Saved
 
 _PIXELS, _MODES, _RANK, _LAND, _SNAPSHOTS, _NOISE, _VARIABLES, _HAS_EIGENVALUES, _VALIDATED = range(9)
@@ -151,14 +151,10 @@ class Basis(Saved):
 
     def _wrap(self, data: ArrayLike, mask: ArrayLike | None, options: OptionsHandle | None) -> Ensemble:
         ensemble = Ensemble(data, mask, options, self.pixels)
-        grid = ensemble.shape[not ensemble.single :]
-        if (
-            len(grid) > 1
-            and len(known := self.shapes) == 1
-            and len(known[0]) == len(grid)
-            and known[0] != grid
-        ):
-            raise InputError(f"the snapshots have shape {grid}, but the basis has {known[0]}")
+        if len(ensemble.shape) > 1 and len(grid := ensemble.shape[not ensemble.single :]) > 1:
+            known = self.shapes
+            if len(known) == 1 and len(known[0]) == len(grid) and known[0] != grid:
+                raise InputError(f"the snapshots have shape {grid}, but the basis has {known[0]}")
         if type(data) is not np.ndarray and (names := names_of(data)):
             expected = self.note
             if names != expected and sorted(names.split("\n")) == sorted(expected.split("\n")):
@@ -182,19 +178,27 @@ class Basis(Saved):
         or "least_squares". `noise` replaces the basis's. With `times`, in the unit it was learnt with, a
         learnt basis also uses each snapshot's neighbours in time.
         """
-        handle, settings = FitHandle(), (method, noise, threads)
-
-        def run(options: OptionsHandle | None) -> Fit:
-            ensemble = self._wrap(data, mask, options)
-            if times is not None:
-                ensemble.set_times(times)
-            check(lib.gkl_fit(self._handle, ensemble.handle, options, byref(handle)))
-            return Fit(handle, self, ensemble, settings)
-
+        settings = (method, noise, threads)
         if not progress and getattr(data, "size", math.inf) * (self._count + 8) < 64 * BRIEF:
-            return run(fit_options(*settings))
+            return self._fit(
+                data, mask, times, shared_options(solver=method, noise=noise, threads=threads), settings
+            )
         with Call({"solver": method, "noise": noise, "threads": threads}, progress) as options:
-            return run(options)
+            return self._fit(data, mask, times, options, settings)
+
+    def _fit(
+        self,
+        data: ArrayLike,
+        mask: ArrayLike | None,
+        times: ArrayLike | None,
+        options: OptionsHandle,
+        settings: Settings,
+    ) -> Fit:
+        handle, ensemble = FitHandle(), self._wrap(data, mask, options)
+        if times is not None:
+            ensemble.set_times(times)
+        check(lib.gkl_fit(self._handle, ensemble.handle, options, byref(handle)))
+        return Fit(handle, self, ensemble, settings)
 
     def project(self, data: ArrayLike, *, threads: int | None = None) -> Array:
         """The inner products of complete snapshots with the modes, (S, N)."""

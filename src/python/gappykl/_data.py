@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from ctypes import addressof, byref, c_char
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,10 +18,10 @@ Shape = tuple[int, ...]
 
 FLOAT64, FLOAT32 = np.dtype(np.float64), np.dtype(np.float32)
 TYPES: dict[np.dtype[Any], int] = {FLOAT64: 0, FLOAT32: 1, np.dtype(np.uint8): 2}
+_TYPE_OF_SIZE = {dtype.itemsize: kind for dtype, kind in TYPES.items()}
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """A run of each snapshot's pixels with its own scale.
 
     `shape` is that of its grid, or a plain count of pixels that have no neighbours. `periodic` has a truth
@@ -38,9 +37,10 @@ class Variable:
 def address(array: Array | None) -> int | None:
     if array is None:
         return None
-    if array.flags.carray and array.size:  # in a third of the time, which a single small fit notices
+    try:  # in a third of the time, which a single small fit notices
         return addressof(c_char.from_buffer(array))  # type: ignore[arg-type, unused-ignore]
-    return array.ctypes.data
+    except (TypeError, ValueError):  # read-only, strided or empty
+        return array.ctypes.data
 
 
 def doubles(values: ArrayLike) -> Array:
@@ -71,7 +71,9 @@ def indices(chosen: ArrayLike, pixels: int, name: str) -> Array:
 def mask_rows(observed: ArrayLike, shape: Shape, pixels: int) -> Array:
     """One row, or one for each snapshot, from flags that broadcast to `shape` or are flattened like it."""
     flags = np.asarray(observed, bool)
-    if flags.shape != shape and flags.shape not in ((math.prod(shape) // (pixels or 1), pixels), (pixels,)):
+    if flags.shape == (pixels,):
+        return flags[None]
+    if flags.shape not in (shape, (math.prod(shape) // (pixels or 1), pixels)):
         try:
             flags = np.broadcast_to(flags, shape)
         except ValueError:
@@ -80,8 +82,8 @@ def mask_rows(observed: ArrayLike, shape: Shape, pixels: int) -> Array:
 
 
 def make_mask(rows: Array) -> MaskHandle:
-    handle = MaskHandle()
-    check(lib.gkl_mask_create(address(rows), *rows.shape, *rows.strides, byref(handle)))
+    handle, (snapshots, pixels), (down, across) = MaskHandle(), rows.shape, rows.strides
+    check(lib.gkl_mask_create(address(rows), snapshots, pixels, down, across, byref(handle)))
     return handle
 
 
@@ -143,6 +145,7 @@ class Ensemble:
 
     snapshots: int
     pixels: int
+    mask: Array | None
     times: Array | None = None
 
     def __init__(
@@ -152,41 +155,42 @@ class Ensemble:
         shape = self.shape = array.shape
         if len(shape) < 2 and not pixels:
             raise InputError(f"the data needs a row for each snapshot, but has shape {shape}")
-        self.single = len(shape) < 2 or (array.size == pixels > 0 and shape[0] != 1)
-        self.snapshots, self.pixels = (1, array.size) if self.single else (shape[0], math.prod(shape[1:]))
-        self.array = array = _readable(array).reshape(self.snapshots, self.pixels)
-        self.mask = None if mask is hidden is None else self._observed(data, mask, hidden)
+        self.single = single = len(shape) < 2 or (array.size == pixels > 0 and shape[0] != 1)
+        snapshots, pixels = self.snapshots, self.pixels = (
+            (1, array.size) if single else (shape[0], math.prod(shape[1:]))
+        )
+        self.array = array = _readable(array).reshape(snapshots, pixels)
+        if mask is hidden is None:
+            self.mask = observed = None
+        else:
+            self.mask = self._observed(data, mask, hidden)
+            observed = make_mask(self.mask)
         size, (down, across) = array.itemsize, array.strides
         self.result_type = FLOAT32 if size == 4 else FLOAT64
-        self.handle = EnsembleHandle()
+        self.handle = handle = EnsembleHandle()
+        start, kind = address(array), _TYPE_OF_SIZE[size]
         check(
             lib.gkl_ensemble_wrap(
-                address(array),
-                TYPES[array.dtype],
-                self.snapshots,
-                self.pixels,
-                down // size,
-                across // size,
-                None if self.mask is None else make_mask(self.mask),
-                options,
-                byref(self.handle),
+                start, kind, snapshots, pixels, down // size, across // size, observed, options, byref(handle)
             )
         )
 
-    def _observed(self, data: ArrayLike, mask: ArrayLike | None, hidden: Array | None) -> Array | None:
-        rows = None if mask is None else mask_rows(aligned(mask, data), self.shape, self.pixels)
+    def _observed(self, data: ArrayLike, mask: ArrayLike | None, hidden: Array | None) -> Array:
+        """There is a `mask`, or `hidden` cells, or both."""
         if hidden is None:
-            return rows
+            return mask_rows(aligned(mask, data), self.shape, self.pixels)
         unmasked = ~hidden.reshape(self.array.shape)
-        return unmasked if rows is None else unmasked & rows
+        return (
+            unmasked if mask is None else unmasked & mask_rows(aligned(mask, data), self.shape, self.pixels)
+        )
 
     def rebind(self, data: ArrayLike, mask: ArrayLike | None) -> None:
-        (array, hidden), old = _split(data), self.array
+        (array, hidden), old = (data, None) if type(data) is np.ndarray else _split(data), self.array
         if array.shape != self.shape or (array := _readable(array).reshape(old.shape)).dtype != old.dtype:
             raise InputError(f"the new data must be {old.dtype} of shape {self.shape}, like the old")
         if any(array.strides[axis] != old.strides[axis] and old.shape[axis] > 1 for axis in (0, 1)):
             raise InputError("the new data must have the old data's layout in memory")
-        self.array, self.mask = array, self._observed(data, mask, hidden)
+        self.array, self.mask = array, None if mask is hidden is None else self._observed(data, mask, hidden)
         flags = None if self.mask is None else np.ascontiguousarray(np.broadcast_to(self.mask, old.shape))
         check(lib.gkl_ensemble_rebind(self.handle, address(array), address(flags)))
 
@@ -194,16 +198,19 @@ class Ensemble:
         self.times = vector(_days(np.asarray(times)), self.snapshots, "times")
         check(lib.gkl_ensemble_set_times(self.handle, address(self.times)))
 
-    def set_weights(self, weights: ArrayLike | None, data: Any) -> None:
+    def set_weights(self, weights: ArrayLike, data: Any) -> None:
         if is_cube(weights) and is_cube(data):
             weights = aligned(weights, data[0])
-        if weights is not None and np.size(weights) != self.pixels and len(self.shape) > 2:
+        if np.size(weights) != self.pixels and len(self.shape) > 2:
             weights = np.broadcast_to(weights, self.shape[1:])
         flat = vector(weights, self.pixels, "weights")
         check(lib.gkl_ensemble_set_weights(self.handle, address(flat)))
 
     def describe(self, variables: Sequence[Variable], note: str) -> None:
-        check(lib.gkl_ensemble_set_note(self.handle, c_string(note) or None))
+        if note:
+            check(lib.gkl_ensemble_set_note(self.handle, c_string(note)))
+        if len(variables) == 1 and type(variables[0].shape) is int and variables[0] == Variable(self.pixels):
+            return  # as a new ensemble is
         sizes = np.array([np.prod(variable.shape) for variable in variables], np.int64)
         check(lib.gkl_ensemble_set_variables(self.handle, len(sizes), address(sizes)))
         for index, variable in enumerate(variables):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data import TYPES, Array, Ensemble, Shape, address
+from ._data import FLOAT32, Array, Ensemble, Shape, address
 from ._library import FitHandle, check, lib
 
 if TYPE_CHECKING:
@@ -57,24 +57,26 @@ class _Cells:
         if fit is None:
             return self
         with fit._lock:
-            values = fit.__dict__[self._name] = self.compute(
-                fit, 0, fit._ensemble.snapshots, fit._ensemble.shape
-            )
+            ensemble = fit._ensemble
+            values = fit.__dict__[self._name] = self.compute(fit, 0, ensemble.snapshots, ensemble.shape)
         return values
 
     def compute(self, fit: Fit, first: int, count: int, shape: Shape) -> Array:
         """The caller holds the fit's lock."""
         ensemble = fit._ensemble
         values = np.empty(shape, self._dtype or ensemble.result_type)
-        kind, start, step = TYPES[ensemble.result_type], address(values) or 0, _BATCH // ensemble.pixels + 16
+        kind, pixels, start = int(ensemble.result_type is FLOAT32), ensemble.pixels, address(values) or 0
         outputs: list[int | None] = [None, None, None]
-        for done in range(0, count, step):
-            part = min(step, count - done)
-            outputs[self._place] = start + done * ensemble.pixels * values.itemsize
+        while count > 0:
+            part, outputs[self._place] = (
+                count if count * pixels < _BATCH else min(_BATCH // pixels + 16, count),
+                start,
+            )
             if self._field is None:
-                check(lib.gkl_fit_fill(fit._handle, first + done, part, kind, *outputs))
+                check(lib.gkl_fit_fill(fit._handle, first, part, kind, *outputs))
             else:
-                check(lib.gkl_fit_field(fit._handle, self._field, first + done, part, kind, outputs[0]))
+                check(lib.gkl_fit_field(fit._handle, self._field, first, part, kind, start))
+            first, count, start = first + part, count - part, start + part * pixels * values.itemsize
         return values
 
 

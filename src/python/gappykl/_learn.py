@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from ctypes import byref, c_int64
 from typing import Any, Literal
@@ -46,8 +47,9 @@ def _described(
         variables = [Variable(shape, **single)]
     elif Variable(0, **single) != Variable(0) or not isinstance(grid, str):
         raise InputError("with variables, give grid, periodic, log and bounds in each Variable")
-    ensemble.describe(variables, note or names_of(data))
-    ensemble.set_weights(weights, data)
+    ensemble.describe(variables, note or ("" if type(data) is np.ndarray else names_of(data)))
+    if weights is not None:
+        ensemble.set_weights(weights, data)
     if isinstance(times, str) and (times := times_of(data)) is None:
         times = np.arange(ensemble.snapshots)
     if times is not None:
@@ -83,7 +85,7 @@ def decompose(
         "threads": threads,
     }
     handle = BasisHandle()
-    with Call(settings, progress, np.size(data)) as options:
+    with Call(settings, progress, getattr(data, "size", math.inf)) as options:
         ensemble = _described(data, options, mask, None, "auto", variables, weights, note, log=log)
         check(lib.gkl_decompose(ensemble.handle, options, byref(handle)))
     return Basis._adopt(handle)

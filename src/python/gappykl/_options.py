@@ -74,9 +74,9 @@ def make_options(settings: Mapping[str, Any]) -> OptionsHandle:
 
 
 @functools.lru_cache(typed=True)
-def fit_options(method: str | None, noise: float | None, threads: int | None) -> OptionsHandle:
+def shared_options(**settings: Any) -> OptionsHandle:
     """Shared among calls, so never changed."""
-    return make_options({"solver": method, "noise": noise, "threads": threads})
+    return make_options(settings)
 
 
 def _show(fraction: float) -> None:
@@ -94,9 +94,7 @@ class Call:
     ) -> None:
         self._progress = _show if progress is True else progress or None
         self._watched = self._progress is not None or cells > BRIEF
-        self._options = (
-            make_options(settings) if self._watched or any(v is not None for v in settings.values()) else None
-        )
+        self._options = make_options(settings) if self._watched else shared_options(**settings)
         self._raised: BaseException | None = None
         self._previous: Any = None
         self._shown = -1.0
@@ -117,7 +115,7 @@ class Call:
         except BaseException as error:
             self._raised = error
 
-    def __enter__(self) -> OptionsHandle | None:
+    def __enter__(self) -> OptionsHandle:
         if self._watched:
             self._callback: Any = PROGRESS(self._report)
             check(lib.gkl_options_set_progress(self._options, self._callback, None))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ._basis import Basis
 from ._data import Array, address, doubles, indices
 from ._library import InputError, SensorsHandle, check, lib
-from ._options import fit_options
+from ._options import shared_options
 
 
 class Sensors:
@@ -28,7 +28,10 @@ class Sensors:
         self.basis, self._settings = basis, (method, noise, threads)
         self.positions = indices(positions, basis.pixels, "positions")
         self.positions.flags.writeable = False
-        self._options, self._handle = fit_options(method, noise, threads), SensorsHandle()
+        self._options, self._handle = (
+            shared_options(solver=method, noise=noise, threads=threads),
+            SensorsHandle(),
+        )
         check(
             lib.gkl_sensors_create(
                 basis._handle,
