@@ -41,8 +41,16 @@ GK_INLINE word_t word_at(const gk_block_t *b, int64_t snapshot, int64_t offset, 
 /* Loads `groups` groups of four cells, and returns the bits that are left. */
 GK_INLINE uint64_t load_groups(word_t w, int64_t groups, bool keep, double *out, const int size)
 {
-    __m256i bits = _mm256_srlv_epi64(_mm256_set1_epi64x((int64_t)w.bits), _mm256_set_epi64x(3, 2, 1, 0));
-    for (int64_t j = 0; j < 4 * groups; j += 4, bits = _mm256_srli_epi64(bits, 4)) {
+    int64_t j = 0;
+    for (; !(w.bits & (w.bits + 1)) && j + 4 <= 64 - __builtin_clzll(w.bits);
+         j += 4) { /* a short snapshot without gaps */
+        const __m256d raw = size == 8 ? _mm256_loadu_pd((const double *)w.row + w.start + j)
+                                      : _mm256_cvtps_pd(_mm_loadu_ps((const float *)w.row + w.start + j));
+        _mm256_storeu_pd(out + j, (raw - _mm256_loadu_pd(w.mean + j)) * _mm256_loadu_pd(w.gain + j));
+    }
+    __m256i bits =
+        _mm256_srlv_epi64(_mm256_set1_epi64x((int64_t)(w.bits >> j)), _mm256_set_epi64x(3, 2, 1, 0));
+    for (; j < 4 * groups; j += 4, bits = _mm256_srli_epi64(bits, 4)) {
         const __m256i seen = _mm256_slli_epi64(bits, 63);
         const __m128i narrow = _mm256_castsi256_si128(
             _mm256_permutevar8x32_epi32(seen, _mm256_set_epi32(0, 0, 0, 0, 7, 5, 3, 1)));
@@ -124,8 +132,57 @@ GK_INLINE vec_t larger(vec_t value, vec_t top)
     return result;
 }
 
+/* The largest magnitude in a run of floats or doubles, or NaN if there is one. Their bits order alike. */
+GK_INLINE double largest_of(const char *run, int64_t count, const int size)
+{
+    typedef int32_t __attribute__((may_alias)) bits32_t;
+    typedef int64_t __attribute__((may_alias)) bits64_t;
+    union {
+        int32_t bits;
+        float real;
+    } narrow = {0};
+    union {
+        int64_t bits;
+        double real;
+    } wide = {0};
+    int32_t top32 = 0;
+    int64_t top64 = 0;
+    for (int64_t j = 0; j < count && size == 4; j++)
+        top32 =
+            (((const bits32_t *)run)[j] & INT32_MAX) > top32 ? ((const bits32_t *)run)[j] & INT32_MAX : top32;
+    for (int64_t j = 0; j < count && size == 8; j++)
+        top64 =
+            (((const bits64_t *)run)[j] & INT64_MAX) > top64 ? ((const bits64_t *)run)[j] & INT64_MAX : top64;
+    narrow.bits = top32;
+    wide.bits = top64;
+    return size == 4 ? narrow.real : wide.real;
+}
+
+/* The largest magnitude of a block that is one run without gaps; else NaN, which is usually found at once. */
+GK_INLINE double scan_complete(const gk_block_t b, const int size)
+{
+    enum { RUN = 1024 };
+    if (size == 1 || b.pixel_stride != 1 || (b.snapshots > 1 && b.snapshot_stride != b.pixels))
+        return NAN;
+    for (int64_t s = 0; s < b.snapshots; s++)
+        for (int64_t j = 0; j < b.pixels; j += 64)
+            if (b.mask[s * b.mask_stride + j / 64] !=
+                UINT64_MAX >> (b.pixels - j < 64 ? 64 - (b.pixels - j) : 0))
+                return NAN;
+    double largest = 0;
+    for (int64_t at = 0, cells = b.snapshots * b.pixels; at < cells && !isnan(largest); at += RUN) {
+        const double found =
+            largest_of(b.data + (b.first + at) * size, cells - at < RUN ? cells - at : RUN, size);
+        largest = found <= largest ? largest : found;
+    }
+    return largest;
+}
+
 GK_INLINE double scan_block(const gk_block_t b, const int size)
 {
+    const double complete = scan_complete(b, size);
+    if (!isnan(complete))
+        return complete;
     enum { HELD = GK_PAD / GK_LANES };
     vec_t top[HELD] = {0};
     ivec_t first_bit;

@@ -239,18 +239,24 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
     return GKL_OK;
 }
 
-/* Moves a model from its sample to every pixel and snapshot. */
-static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c)
+/* Moves a model from its sample to every pixel and snapshot. Tells how many passes it needs to reach them. */
+static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t *passes)
 {
     const gk_bayes_t sampled = c->model;
+    *passes = learner->sample.snapshot_step > 1 ? 2 : 1;
     GK_TRY(gk_marred(work, &learner->frame, c->scales, (gk_sample_t){1, 1, 0}, false, &c->set));
+    return gk_bayes(work, &c->set, sampled.modes, &sampled, learner->sample.snapshot_step,
+                    learner->sample.seed, &c->model);
+}
+
+/* Validation needs the loadings of every pixel, but can do without some snapshots. */
+static gkl_status_t reach_every_pixel(gk_work_t *work, learner_t *learner, candidate_t *c)
+{
+    int64_t passes = 0;
+    GK_TRY(widen(work, learner, c, &passes));
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
-    GK_TRY(gk_bayes(work, &c->set, sampled.modes, &sampled, learner->sample.snapshot_step,
-                    learner->sample.seed, &c->model));
     learner->progress_to = 0.5;
-    return learner->cancelled
-               ? GKL_OK
-               : converge(work, learner, c, 0, learner->sample.snapshot_step > 1 ? 2 : 1, NULL);
+    return converge(work, learner, c, 0, passes, NULL);
 }
 
 static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, gk_learnt_t *learnt)
@@ -260,9 +266,12 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
     history->spectra = GK_NEW(&work->arena, double, learner->cap * c->model.modes);
     GK_TRY(gk_arena_check(&work->arena));
     learner->progress_to = 0.75;
+    int64_t passes = is_sampled(learner) ? 1 : 2;
+    if (is_sampled(learner) && c->set.hidden.words)
+        GK_TRY(widen(work, learner, c, &passes));
     c->set.hidden.words = NULL;
     GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
-    GK_TRY(converge(work, learner, c, 0, is_sampled(learner) ? 1 : 2, history));
+    GK_TRY(converge(work, learner, c, 0, passes, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
     gkl_basis_t *basis = learnt->basis;
     basis->fences = GK_CLONE(&basis->memory, double, learner->frame.fences, basis->pixels);
@@ -295,8 +304,8 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
     candidate_t chosen;
     GK_TRY(select_model(work, &learner, (gkl_scaling_t)gk_option(options, GKL_OPTION_SCALING), &chosen));
 
-    if (is_sampled(&learner))
-        GK_TRY(widen(work, &learner, &chosen));
+    if (learner.sample.pixel_share < 1 && !learner.cancelled)
+        GK_TRY(reach_every_pixel(work, &learner, &chosen));
 
     if (learner.cancelled)
         return finish(work, &learner, &chosen, learnt);

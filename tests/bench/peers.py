@@ -71,7 +71,7 @@ def ppca_fill(gappy, count):
 
 def vbpca_fill(gappy, count):
     filled, seen = gappy.copy(), ~np.isnan(gappy).all(axis=0)
-    model = VBPCA(count, maxiters=20)
+    model = VBPCA(count, maxiters=20, niter_broadprior=10)
     filled[:, seen] = model.inverse_transform(model.fit_transform(gappy[:, seen]))
     return filled
 

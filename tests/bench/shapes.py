@@ -151,7 +151,7 @@ def time_row(folder: Path, arrays: dict[str, np.ndarray], count: int, jobs: list
 
 def run() -> None:
     jobs = os.environ["GAPPYKL_JOBS"].split()
-    print(f"{gappykl.instruction_set()} kernels; a peer's figure is its time over Python's")
+    print(f"{gappykl.instruction_set} kernels; a peer's figure is its time over Python's")
     for shape, rows in SHAPES.items():
         for count, share, blocks, kind in rows:
             print(f"{shape[0]} x {shape[1]} {kind}, {count} modes, {share:.0%} gaps{' in blocks' * blocks}")
