@@ -72,22 +72,23 @@ GKL_API const char *gkl_instruction_set(void);
 
 /* The keys of the options. Each call ignores those that do not concern it. */
 typedef enum gkl_option {
-    GKL_OPTION_THREADS = 0,    /* most threads to use; 0 follows OpenMP */
-    GKL_OPTION_SEED = 1,       /* keys every random draw */
-    GKL_OPTION_MODES = 2,      /* N, or the paper's R; 0 lets the call choose */
-    GKL_OPTION_VARIANCE = 3,   /* decompose: keep the fewest modes that explain this share; default 1 */
-    GKL_OPTION_CENTER = 4,     /* decompose and the paper's iteration: subtract the mean; default 1 */
-    GKL_OPTION_SOLVER = 5,     /* fit: a gkl_solver_t */
-    GKL_OPTION_NOISE = 6,      /* fit: the noise's standard deviation; -1 takes the basis's */
-    GKL_OPTION_METHOD = 7,     /* learn: a gkl_method_t */
-    GKL_OPTION_ITERATIONS = 8, /* learn: most passes; 0 is 300, or 100 for the paper's iteration */
-    GKL_OPTION_TOLERANCE = 9,  /* learn: relative change to stop at; 0 runs every pass, -1 chooses */
-    GKL_OPTION_SCALING = 10,   /* learn: a gkl_scaling_t */
-    GKL_OPTION_REFINE = 11,    /* learn: use neighbours on the grid and in time; default 1 */
-    GKL_OPTION_POLISH = 12,    /* learn: 0 gives the same fill sooner, but a basis unfit for new snapshots */
-    GKL_OPTION_DISTANCE = 13,  /* gallery: a gkl_distance_t */
-    GKL_OPTION_PLACEMENT = 14, /* sensors: a gkl_placement_t */
-    GKL_OPTION_MOST_MODES = 15 /* learn: a limit on the modes that it chooses; 0 is 127 */
+    GKL_OPTION_THREADS = 0,     /* most threads to use; 0 follows OpenMP */
+    GKL_OPTION_SEED = 1,        /* keys every random draw */
+    GKL_OPTION_MODES = 2,       /* N, or the paper's R; 0 lets the call choose */
+    GKL_OPTION_VARIANCE = 3,    /* decompose: keep the fewest modes that explain this share; default 1 */
+    GKL_OPTION_CENTER = 4,      /* decompose and the paper's iteration: subtract the mean; default 1 */
+    GKL_OPTION_SOLVER = 5,      /* fit: a gkl_solver_t */
+    GKL_OPTION_NOISE = 6,       /* fit: the noise's standard deviation; -1 takes the basis's */
+    GKL_OPTION_METHOD = 7,      /* learn: a gkl_method_t */
+    GKL_OPTION_ITERATIONS = 8,  /* learn: most passes; 0 is 300, or 100 for the paper's iteration */
+    GKL_OPTION_TOLERANCE = 9,   /* learn: relative change to stop at; 0 runs every pass, -1 chooses */
+    GKL_OPTION_SCALING = 10,    /* learn: a gkl_scaling_t */
+    GKL_OPTION_REFINE = 11,     /* learn: use neighbours on the grid and in time; default 1 */
+    GKL_OPTION_POLISH = 12,     /* learn: 0 gives the same fill sooner, but a basis unfit for new snapshots */
+    GKL_OPTION_DISTANCE = 13,   /* gallery: a gkl_distance_t */
+    GKL_OPTION_PLACEMENT = 14,  /* sensors: a gkl_placement_t */
+    GKL_OPTION_MOST_MODES = 15, /* learn: a limit on the modes that it chooses; 0 is 127 */
+    GKL_OPTION_ROBUST = 16      /* learn: set wild observations aside; default 1 */
 } gkl_option_t;
 
 /* How a masked snapshot's coefficients are found. */
@@ -374,7 +375,9 @@ GKL_API void gkl_fit_free(gkl_fit_t *fit);
 /* ## Learning from gaps */
 
 /* Learns a basis from marred snapshots and fits them in it. Either output may be NULL. The default method
- * needs no options; on data with no variance it returns a basis of no modes. */
+ * needs no options; on data with no variance it returns a basis of no modes. It sets aside wild observations,
+ * such as a stray -999, and so does the default fit in its basis: they stay in the fill as given, but nothing
+ * else rests on them. */
 GKL_API gkl_status_t gkl_learn(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                                gkl_basis_t **basis, gkl_fit_t **fit);
 

@@ -64,10 +64,10 @@ struct gkl_basis {
     double noise_gain; /* turns the noise at a pixel into that of a weighted observation */
 
     /* What only the default learner sets. */
-    double unit;     /* a pixel's typical deviation */
-    double *spread;  /* deviation of each pixel about the modes' fill */
-    double *fences;  /* see gk_tame() */
-    int64_t *blocks; /* each pixel's block of a disconnected mask, or NULL */
+    double unit;         /* a pixel's typical deviation */
+    double *spread;      /* deviation of each pixel about the modes' fill */
+    double *fence_gains; /* see gk_tame() */
+    int64_t *blocks;     /* each pixel's block of a disconnected mask, or NULL */
     int64_t block_count;
     gk_refinement_t *refinements; /* NULL unless validated */
     double *familiar; /* if it has blends for new snapshots, the rising fingerprints of the others */

@@ -136,11 +136,12 @@ gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const
     GK_TRY(gk_basis_begin(work, ensemble, basis));
     gk_view_t anomalies = *view;
     double unit = 1, energy = 0;
-    anomalies.mean = request->centre ? (*basis)->mean : NULL;
+    double *mean = request->centre ? (*basis)->mean : NULL;
+    anomalies.mean = mean;
     GK_TRY(weigh(work, ensemble, ensemble->weights, &anomalies, &unit));
 
     gk_spectrum_t spectrum;
-    GK_TRY(gk_spectrum(work, ensemble, &anomalies, request->modes, request->seed, &spectrum));
+    GK_TRY(gk_spectrum(work, ensemble, &anomalies, mean, request->modes, request->seed, &spectrum));
     GK_TRY(stored_energy(work, view, *basis, unit, spectrum.total, &energy));
     const int64_t rank =
         drop_null_values(&spectrum, &ensemble->view, ensemble->seam.total_pixels, freedom, energy);

@@ -26,7 +26,7 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
 {
     int64_t parts = (b->weights ? HAS_WEIGHTS : 0) | (b->deviations ? HAS_EIGENVALUES : 0) |
                     (b->spread ? HAS_SPREAD : 0) | (b->refinements ? HAS_REFINEMENTS : 0) |
-                    (b->familiar ? HAS_FAMILIAR : 0) | (b->fences ? HAS_FENCES : 0);
+                    (b->familiar ? HAS_FAMILIAR : 0) | (b->fence_gains ? HAS_FENCES : 0);
     gk_transfer_count(archive, &b->total_pixels, 1, most);
     gk_transfer_count(archive, &b->first_pixel, 0, b->total_pixels);
     gk_transfer_count(archive, &b->pixels, 0, b->total_pixels - b->first_pixel);
@@ -67,7 +67,7 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
         {&b->blocks, 1, pixels, 0, b->block_count > 0},
         {&b->refinements, variables, REFINEMENT_WORDS, 0, parts & HAS_REFINEMENTS},
         {&b->familiar, 1, b->snapshots, 0, parts & HAS_FAMILIAR},
-        {&b->fences, 1, pixels, 0, parts & HAS_FENCES},
+        {&b->fence_gains, 1, pixels, 0, parts & HAS_FENCES},
     };
     for (size_t j = 0; j < sizeof arrays / sizeof *arrays; j++) {
         void *rows = NULL;
@@ -101,7 +101,7 @@ static bool makes_sense(const gkl_basis_t *b)
         all_from(b->whole, gk_packed(modes), any) && all_from(b->reach, modes, 0) &&
         all_from(b->prior, modes, b->deviations ? DBL_TRUE_MIN : 0) && all_from(b->blur, modes, 0) &&
         all_from(b->weights, pixels, DBL_TRUE_MIN) && all_from(b->deviations, modes, DBL_TRUE_MIN) &&
-        all_from(b->spread, pixels, 0) && all_from(b->fences, pixels, 0) &&
+        all_from(b->spread, pixels, 0) && all_from(b->fence_gains, pixels, 0) &&
         all_from((const double *)b->refinements, b->layout.count * REFINEMENT_WORDS, any) &&
         (!b->refinements || (b->unit > 0 && b->spread && b->deviations)) &&
         (pixels % 64 == 0 || b->sea[pixels / 64] >> pixels % 64 == 0) &&

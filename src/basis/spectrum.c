@@ -7,13 +7,13 @@
 
 /* The truncated solver needs the mean before it starts, and never sees the trace. */
 static gkl_status_t measure(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
-                            double *total)
+                            double *mean, double *total)
 {
     const int64_t mark = work->arena.used;
     gk_moments_t moments;
-    GK_TRY(gk_moments(work, ensemble, view, view->mean != NULL, &moments));
-    if (view->mean)
-        gk_copy((double *)view->mean, moments.mean, view->pixels);
+    GK_TRY(gk_moments(work, ensemble, view, mean != NULL, &moments));
+    if (mean)
+        gk_copy(mean, moments.mean, view->pixels);
     for (int64_t i = 0; i < view->pixels; i++) {
         const double gain = moments.unit * (view->gain ? view->gain[i] : 1);
         *total += gain * gain * moments.scatter[i];
@@ -22,7 +22,7 @@ static gkl_status_t measure(gk_work_t *work, const gkl_ensemble_t *ensemble, con
     return gk_sum_all(work, total, 1);
 }
 
-gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, double *mean,
                          int64_t wanted, int64_t seed, gk_spectrum_t *spectrum)
 {
     const int64_t pixels = work->seam.total_pixels;
@@ -31,7 +31,7 @@ gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
     const int64_t side = spectrum->of_snapshots ? view->snapshots : pixels;
     wanted = wanted ? wanted : spectrum->order;
     if (gk_truncation_pays(side, wanted)) {
-        GK_TRY(measure(work, ensemble, view, &spectrum->total));
+        GK_TRY(measure(work, ensemble, view, mean, &spectrum->total));
         return gk_truncated_spectrum(work, view, wanted, seed, spectrum);
     }
 
@@ -44,7 +44,7 @@ gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
     const gk_matrix_t gram = {GK_NEW(&work->arena, double, (side + 1) * gk_padded(side)), side,
                               gk_padded(side)};
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(gk_view_gram(work, view, spectrum->of_snapshots, gram));
+    GK_TRY(gk_view_gram(work, *view, spectrum->of_snapshots, mean, gram));
     spectrum->total = gk_trace(gram);
     for (int64_t run = 0, at = 0; spectrum->runs && run < GK_RUNS; run++) {
         const int64_t first = gk_run_start(run, side), count = gk_run_start(run + 1, side) - first;

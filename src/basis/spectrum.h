@@ -21,9 +21,9 @@ static inline int64_t gk_run_start(int64_t run, int64_t snapshots)
     return run * snapshots / GK_RUNS;
 }
 
-/* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena. If
- * the view has a mean, that array is overwritten with the snapshots' own. */
-gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+/* Finds at least the `wanted` leading pairs, or all for 0, by the cheapest way. They come from the arena.
+ * `mean` is NULL, or the array that the view is centred on: it is set to the snapshots' mean. */
+gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, double *mean,
                          int64_t wanted, int64_t seed, gk_spectrum_t *spectrum);
 
 /* How many vectors the truncated solver multiplies at a time, and whether it repays its iterations. */

@@ -4,6 +4,7 @@
 #include "report.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { STOPS = 5, FOOT = 44, BLANK = 0xf4ecf0, LAND = 0x707070 };
 
@@ -43,11 +44,27 @@ void save_canvas(cairo_t *canvas, const char *staged)
     cairo_destroy(canvas);
 }
 
+/* Text that cairo refuses would end all its drawing. */
+static bool can_draw(const char *words)
+{
+    cairo_surface_t *scrap = cairo_image_surface_create(CAIRO_FORMAT_A8, 1, 1);
+    cairo_t *trial = cairo_create(scrap);
+    cairo_show_text(trial, words);
+    const bool drawn = cairo_status(trial) == CAIRO_STATUS_SUCCESS;
+    cairo_destroy(trial);
+    cairo_surface_destroy(scrap);
+    return drawn;
+}
+
 void draw_text(cairo_t *canvas, double x, double y, double size, double room, alignment_t alignment,
                const char *words)
 {
-    json_t *valid =
-        json_text(text("%.300s", words)); /* cairo stops drawing at the first byte that is not UTF-8 */
+    size_t length = strnlen(words, 300);
+    while (length > 0 && (words[length] & 0xc0) == 0x80) /* not within a character */
+        length--;
+    json_t *valid = json_text(text("%.*s", (int)length, words));
+    if (!can_draw(json_string_value(valid)))
+        json_string_set(valid, "?");
     cairo_text_extents_t extents;
     cairo_set_font_size(canvas, size);
     cairo_text_extents(canvas, json_string_value(valid), &extents);

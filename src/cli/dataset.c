@@ -57,14 +57,16 @@ static void *spill(const dataset_t *data, double bytes)
 }
 
 /* Limits the learner to as many modes as there is room for, and returns the bytes that it may then take. */
-static int64_t fit_modes_within(const dataset_t *data, double limit)
+static int64_t fit_modes_within(dataset_t *data, double limit)
 {
     gkl_options_t *options = data->request.arguments->options;
-    int64_t working = 0;
-    for (int64_t modes = 127; modes >= 31 && (working == 0 || (double)working > limit); modes /= 2) {
+    int64_t working = 0, modes = 255;
+    while (modes > 31 && (working == 0 || (double)working > limit)) {
+        modes /= 2;
         must(gkl_options_set_int(options, GKL_OPTION_MOST_MODES, modes));
         must(gkl_peak_memory(GKL_JOB_LEARN, data->snapshots, data->pixels, options, &working));
     }
+    data->most_modes = modes < 127 ? modes : 0;
     return working;
 }
 

@@ -51,7 +51,8 @@ struct dataset {
     int64_t snapshots, pixels;
     gkl_type_t type;
     void *values;
-    bool spilled; /* `values` is a file */
+    bool spilled;       /* `values` is a file */
+    int64_t most_modes; /* 0 unless the memory limits them */
     int64_t field_count;
     field_t *fields;
     double *times;                                                /* in days; NULL for the snapshots' order */

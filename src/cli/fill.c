@@ -129,6 +129,11 @@ static void finish(job_t *job, json_t *report)
         export_basis(&job->export, job->data, job->basis, job->fit);
     if (job->plot)
         draw_sheet(job->plot, job->data, job->basis, job->fit);
+    if (!job->arguments->basis && !was_given(job->arguments, GKL_OPTION_MODES) && job->data->most_modes > 0 &&
+        basis_value(job->basis, GKL_BASIS_VALIDATED) > 0 &&
+        basis_value(job->basis, GKL_BASIS_MODES) == (double)job->data->most_modes)
+        remark("the memory has room for %" PRId64 " modes, and all were used; more might fill better",
+               job->data->most_modes);
     const double committing = seconds();
     commit_outputs();
     report_basis(report, job->basis);
@@ -151,7 +156,7 @@ static void check_options(const arguments_t *a)
 }
 
 /* A saved basis knows the land better than the data does. */
-static void report_gaps(json_t *report, const job_t *job)
+static void report_fit(json_t *report, const job_t *job)
 {
     const dataset_t *data = job->data;
     int64_t fitted = 0, observed = 0;
@@ -167,12 +172,9 @@ static void report_gaps(json_t *report, const job_t *job)
             observed -= isnan(mean[i]) && !isnan(value_at(data->values, data->type, s * data->pixels + i));
     if (observed > fitted)
         remark("%" PRId64
-               " observations lie far from all others; they are kept, but the fill does not rest on them",
+               " of the observations lay far from all others; the fill keeps them, and does not rest on them",
                observed - fitted);
-    const int64_t sea = data->snapshots * (data->pixels - land);
-    json_object_update_new(report, json_pack("{s:I, s:I, s:f}", "land", (json_int_t)land, "gaps",
-                                             (json_int_t)(sea - observed), "gap_share",
-                                             (double)(sea - observed) / (double)sea));
+    report_gaps(report, data, land, observed);
 }
 
 void run_fill(const arguments_t *arguments)
@@ -199,7 +201,7 @@ void run_fill(const arguments_t *arguments)
 
     json_t *report = json_object();
     report_data(report, data, job.ensemble);
-    report_gaps(report, &job);
+    report_fit(report, &job);
     finish(&job, report);
 }
 

@@ -8,7 +8,7 @@
 #endif
 
 #define READING " var mask memory"
-#define LEARNING " log min max method modes iterations tolerance scaling refine center seed plot"
+#define LEARNING " log min max method modes iterations tolerance scaling refine robust center seed plot"
 
 /* Null unless the BLAS is a threaded OpenBLAS. Its workers spin for a tenth of a second after loading, on the
  * cores that a short job needs. They start again when a BLAS call wants them. */

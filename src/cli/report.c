@@ -61,6 +61,14 @@ json_t *json_number(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+void report_gaps(json_t *report, const dataset_t *data, int64_t land, int64_t observed)
+{
+    const int64_t sea = data->snapshots * (data->pixels - land);
+    json_object_update_new(report, json_pack("{s:I, s:I, s:o}", "land", (json_int_t)land, "gaps",
+                                             (json_int_t)(sea - observed), "gap_share",
+                                             json_number((double)(sea - observed) / (double)sea)));
+}
+
 void report_data(json_t *report, const dataset_t *data, const gkl_ensemble_t *ensemble)
 {
     int64_t observed = 0, land = 0;
@@ -74,12 +82,10 @@ void report_data(json_t *report, const dataset_t *data, const gkl_ensemble_t *en
         json_array_append_new(variables, json_pack("{s:o, s:o, s:o}", "name", json_text(field->name), "shape",
                                                    shape, "units", json_text(field->units)));
     }
-    const int64_t sea = data->snapshots * (data->pixels - land);
     json_object_update_new(report,
-                           json_pack("{s:o, s:I, s:I, s:I, s:I, s:o}", "variables", variables, "snapshots",
-                                     (json_int_t)data->snapshots, "pixels", (json_int_t)data->pixels, "land",
-                                     (json_int_t)land, "gaps", (json_int_t)(sea - observed), "gap_share",
-                                     json_number((double)(sea - observed) / (double)sea)));
+                           json_pack("{s:o, s:I, s:I}", "variables", variables, "snapshots",
+                                     (json_int_t)data->snapshots, "pixels", (json_int_t)data->pixels));
+    report_gaps(report, data, land, observed);
 }
 
 void report_basis(json_t *report, const gkl_basis_t *basis)

@@ -13,6 +13,7 @@ json_t *json_text(const char *value);
 json_t *json_number(double value);
 
 /* Adds the data's shape, gaps and land. */
+void report_gaps(json_t *report, const dataset_t *data, int64_t land, int64_t observed);
 void report_data(json_t *report, const dataset_t *data, const gkl_ensemble_t *ensemble);
 
 /* Adds the modes, and each variable's expected error. */

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -25,6 +26,7 @@ typedef struct {
     int64_t taken, written; /* blocks */
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    char failure[512]; /* only the writer may exit, as it may be staging a file */
     streamed_t result;
 } stream_t;
 
@@ -51,7 +53,7 @@ static void write_block(stream_t *s, block_t block)
 static void work(stream_t *s, bool writes)
 {
     pthread_mutex_lock(&s->lock);
-    while ((writes ? s->written : s->taken) < s->blocks) {
+    while ((writes ? s->written : s->taken) < s->blocks && !*s->failure) {
         const bool can_write = writes && s->buffers[s->written % s->buffer_count].ready;
         if (!can_write && s->taken == least(s->written + s->buffer_count, s->blocks)) {
             pthread_cond_wait(&s->changed, &s->lock);
@@ -63,10 +65,12 @@ static void work(stream_t *s, bool writes)
         pthread_mutex_unlock(&s->lock);
         if (can_write)
             write_block(s, block);
-        else
-            must(gkl_fit_fill(s->fit, block.first, block.count, s->data->type, buffer->filled, buffer->errors,
-                              buffer->flags));
+        const bool failed =
+            !can_write && gkl_fit_fill(s->fit, block.first, block.count, s->data->type, buffer->filled,
+                                       buffer->errors, buffer->flags) != GKL_OK;
         pthread_mutex_lock(&s->lock);
+        if (failed)
+            (void)snprintf(s->failure, sizeof s->failure, "%s", gkl_last_error());
         buffer->ready = !can_write;
         s->written += can_write;
         pthread_cond_broadcast(&s->changed);
@@ -111,5 +115,7 @@ streamed_t stream_fill(dataset_t *data, const gkl_fit_t *fit, bool with_errors)
 #else
     work(&s, true);
 #endif
+    if (*s.failure)
+        die("%s", s.failure);
     return s.result;
 }

@@ -155,9 +155,10 @@ static void centre_pixels(const gram_t *g, gk_matrix_t gram, const double *sums)
     move_mean(g, 0, g->order, sums);
 }
 
-gkl_status_t gk_view_gram(gk_work_t *work, const gk_view_t *view, bool of_snapshots, gk_matrix_t gram)
+gkl_status_t gk_view_gram(gk_work_t *work, gk_view_t view, bool of_snapshots, double *mean, gk_matrix_t gram)
 {
-    gram_t g = {view, (double *)view->mean, of_snapshots, false, gram.columns, gram.stride};
+    view.mean = mean;
+    gram_t g = {&view, mean, of_snapshots, false, gram.columns, gram.stride};
     const double cost = GK_PANEL * (double)g.order * ((double)g.order + GK_LOAD_COST);
     const int64_t slabs = gk_blocks(depth_of(&g), GK_PANEL);
     g.run = gk_min(GK_PANEL * gk_max(slabs / 4 / gk_team_size(work, slabs, cost), 1), GK_WHOLE_DEPTH);

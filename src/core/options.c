@@ -28,6 +28,7 @@ static const row_t table[GK_OPTION_COUNT] = {
     [GKL_OPTION_DISTANCE] = {"distance", "whitened|euclidean|cosine|mahalanobis", false, 0, 0, 3},
     [GKL_OPTION_PLACEMENT] = {"placement", "greedy|qr", false, 0, 0, 1},
     [GKL_OPTION_MOST_MODES] = {"most_modes", "", false, 0, 0, INT32_MAX},
+    [GKL_OPTION_ROBUST] = {"robust", "", false, 1, 0, 1},
 };
 
 static gkl_status_t check_key(gkl_option_t key)

@@ -3,7 +3,7 @@
 
 #include "core/status.h"
 
-enum { GK_OPTION_COUNT = GKL_OPTION_MOST_MODES + 1 };
+enum { GK_OPTION_COUNT = GKL_OPTION_ROBUST + 1 };
 
 struct gkl_options {
     double values[GK_OPTION_COUNT]; /* every integer in range is exact */

@@ -233,7 +233,8 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
                : GKL_OK;
 }
 
-gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled)
+gkl_status_t gk_fit_tame_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count,
+                              double *filled)
 {
     return fill(work, &(reading_t){fit, first, count, .values = {filled, GKL_FLOAT64, fit->view.pixels},
                                    .tamed = true});

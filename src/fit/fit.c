@@ -60,7 +60,8 @@ static gkl_status_t solve(gk_work_t *work, gkl_fit_t *fit)
 {
     bool wild = false;
     if (fit->fenced)
-        GK_TRY(gk_tame(work, fit->view, fit->basis->fences, &fit->memory, &fit->tame, &wild));
+        GK_TRY(gk_tame(work, fit->view, &fit->basis->layout, fit->basis->fence_gains, &fit->memory,
+                       &fit->tame, &wild));
     if (wild)
         fit->view.mask = fit->tame;
     return gk_fit_solve(work, fit,
@@ -70,7 +71,6 @@ static gkl_status_t solve(gk_work_t *work, gkl_fit_t *fit)
 static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gkl_ensemble_t *ensemble,
                              gk_fitting_t how, gkl_fit_t **fit)
 {
-
     gk_view_t view;
     GK_TRY(gk_basis_view(basis, ensemble, &view));
     gkl_fit_t *f = *fit = calloc(1, sizeof *f);
@@ -86,7 +86,7 @@ static gkl_status_t make_fit(gk_work_t *work, const gkl_basis_t *basis, const gk
     f->refined =
         basis->refinements && f->shrunk && how.noise < 0; /* the blend was validated for this alone */
 
-    f->fenced = basis->fences && f->shrunk && how.noise < 0;
+    f->fenced = basis->fence_gains && f->shrunk && how.noise < 0;
     if (f->fenced && view.snapshots == 1) /* so that no update allocates */
         f->tame = (gk_bits_t){GK_NEW(&f->memory, uint64_t, view.mask.stride), view.mask.stride};
 

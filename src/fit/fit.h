@@ -40,7 +40,6 @@ typedef struct {
     gkl_solver_t solver;
     double noise;   /* negative for the basis's */
     gk_bits_t mask; /* if it has words, it stands in for the ensemble's */
-
 } gk_fitting_t;
 
 gk_fitting_t gk_fitting(const gkl_options_t *options);
@@ -65,7 +64,8 @@ gkl_status_t gk_fit_give_back(const gkl_fit_t *fit, gk_work_t *work, gkl_status_
 gkl_status_t gk_fit_solve(gk_work_t *work, gkl_fit_t *fit, bool one_mask);
 
 /* Writes the fill of some snapshots, taking wild observations for gaps. */
-gkl_status_t gk_fit_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count, double *filled);
+gkl_status_t gk_fit_tame_fill(gk_work_t *work, const gkl_fit_t *fit, int64_t first, int64_t count,
+                              double *filled);
 
 /* A fit of one snapshot does not allocate when it is repeated, and an ill-conditioned one takes more scratch
  * than the first may have. This reserves that. */

@@ -85,7 +85,6 @@ gkl_status_t gk_normal_matrices(gk_work_t *work, gk_design_t design, gk_bits_t m
         const double cost = 3 * (double)visits / (double)gk_max(count, 1) * (double)(width + 32);
         GK_TRY(gk_each(work, count, cost, sum_directly, &direct));
     } else {
-
         const gk_terms_t terms = {design.modes.values, design.modes.stride, modes, design.weights};
         GK_TRY(gk_masked_sums(work, masks, count, 0, design.pixels, terms, GK_SET, matrices));
     }

@@ -21,7 +21,6 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
                         .guesses = GK_NEW(arena, gk_cell_t, pixels),
                         .gains = GK_NEW(arena, float, pixels),
                         .seen = GK_NEW(arena, double, basis->layout.count),
-
                         .carried = GK_ZEROS(arena, float, gk_padded(pixels))};
     for (int j = 0; j < GK_NEIGHBOURS; j++)
         r->residuals[j] = (struct gk_residual){-1, GK_NEW(arena, float, timed_pixels)};

@@ -53,7 +53,6 @@ static gkl_status_t find_covariance(gk_work_t *work, const gkl_fit_t *fit, int64
     if (fit->health[snapshot] != GK_SOUND)
         return stable_covariance(work, fit, snapshot, covariance);
     if (!inverse) {
-
         GK_TRY(gk_fit_matrix(work, fit, snapshot, covariance));
         for (int64_t k = 0; k < modes; k++)
             covariance[gk_diagonal(k)] += gk_ridge(fit, snapshot, k, 1);

@@ -274,7 +274,7 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
     GK_TRY(converge(work, learner, c, 0, passes, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
     gkl_basis_t *basis = learnt->basis;
-    basis->fences = GK_CLONE(&basis->memory, double, learner->frame.fences, basis->pixels);
+    basis->fence_gains = GK_CLONE(&basis->memory, double, learner->frame.fence_gains, basis->pixels);
     GK_TRY(gk_arena_check(&basis->memory));
     history->width = basis->modes.columns;
     for (int64_t pass = 0; pass < history->passes; pass++)
@@ -297,7 +297,7 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
                          .asked = tolerance >= 0,
                          .refine = gk_option(options, GKL_OPTION_REFINE)};
     GK_TRY(gk_step(work, 0.02));
-    GK_TRY(gk_frame(work, ensemble, view, &learner.frame));
+    GK_TRY(gk_frame(work, ensemble, view, gk_option(options, GKL_OPTION_ROBUST), &learner.frame));
     GK_TRY(gk_hold_out(work, ensemble, options, &learner.visible));
     gk_keep_tame(&learner.frame, learner.visible);
     learner.sample = choose_sample(&learner, gk_option(options, GKL_OPTION_SEED));

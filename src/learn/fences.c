@@ -1,18 +1,17 @@
 /* A pixel's fence stands several times as far out as its observations swing. The swing leaves out a few that
- * lie beyond a gap as wide as that, so a long tail, which has no such gap, stays inside. */
+ * lie beyond an empty stretch as wide as that, so a long tail, which has none, stays inside. */
 #include "fit/wild.h"
 #include "learn/marred.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const double gap = 6;
+static const double margin = 6;
 
 typedef struct {
     gk_view_t view; /* about the centres */
     const gk_moments_t *moments;
-    double *swings; /* which become the fences */
-    double *floors, *centres;
+    double *gains, *swings, *floors, *centres;
 } fencing_t;
 
 static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
@@ -49,15 +48,15 @@ static gkl_status_t find_floors(gk_work_t *work, const gk_variable_t *variable, 
     return GKL_OK;
 }
 
-/* The largest of the distances once those beyond a gap, up to `most`, are left out. */
+/* The largest of the distances once those beyond an empty stretch, up to `most`, are left out. */
 static double trimmed_swing(const double *distances, int64_t count, double largest, double most)
 {
     for (double edge = largest;;) {
         double beyond = 0, nearest = edge, within = 0;
         for (int64_t j = 0; j < count; j++) {
-            beyond += gap * distances[j] >= edge;
-            nearest = gap * distances[j] >= edge && distances[j] < nearest ? distances[j] : nearest;
-            within = gap * distances[j] < edge && distances[j] > within ? distances[j] : within;
+            beyond += margin * distances[j] >= edge;
+            nearest = margin * distances[j] >= edge && distances[j] < nearest ? distances[j] : nearest;
+            within = margin * distances[j] < edge && distances[j] > within ? distances[j] : within;
         }
         if (beyond > most || within == 0)
             return largest;
@@ -100,13 +99,13 @@ static gkl_status_t fence_panel(gk_work_t *local, void *context, int64_t panel)
         const double count = m->counts[i], swing = f->swings[i] / m->unit;
         /* How many may be wild: a pixel's own scale must not lose a rare class of snapshot. */
         const double most = fmax(f->floors[i] > 0 ? count / 4 : fmax(count / 50, fmin(count / 8, 3)), 1);
-        /* A gap leaves the farthest observation at least this many deviations out, squared. */
+        /* An empty stretch leaves the farthest observation at least this many deviations out, squared. */
         const double suspect = fmin(0.6 * (count - most) / most, 25);
         if (count >= 4 && swing * swing * count > suspect * m->scatter[i] &&
-            f->swings[i] > gap / 2 * f->floors[i])
+            f->swings[i] > margin / 2 * f->floors[i])
             trim_pixel(f, i, most, values);
-        const double fence = gap * fmax(f->swings[i], f->floors[i]);
-        f->swings[i] = count > 0 && fence > 1e-300 ? 1 / fence : 0;
+        const double fence = margin * fmax(f->swings[i], f->floors[i]);
+        f->gains[i] = count > 0 && fence > 1e-300 ? 1 / fence : 0;
     }
     return GKL_OK;
 }
@@ -115,10 +114,14 @@ gkl_status_t gk_leave_out_wild(gk_work_t *work, gk_frame_t *frame)
 {
     gk_arena_t *arena = &work->arena;
     const int64_t pixels = frame->view.pixels, words = frame->view.snapshots * frame->view.mask.stride;
-    frame->fences = GK_NEW(arena, double, pixels);
+    frame->fence_gains = GK_NEW(arena, double, pixels);
     gk_bits_t tame = {GK_NEW(arena, uint64_t, words), frame->view.mask.stride}; /* seldom touched */
     const int64_t mark = arena->used;
-    fencing_t f = {frame->view, &frame->moments, frame->fences, GK_NEW(arena, double, pixels),
+    fencing_t f = {frame->view,
+                   &frame->moments,
+                   frame->fence_gains,
+                   GK_NEW(arena, double, pixels),
+                   GK_NEW(arena, double, pixels),
                    GK_CLONE(arena, double, frame->moments.mean, pixels)};
     GK_TRY(gk_arena_check(arena));
     const double cost = (double)f.view.snapshots * GK_PANEL * GK_LOAD_COST;
@@ -128,7 +131,7 @@ gkl_status_t gk_leave_out_wild(gk_work_t *work, gk_frame_t *frame)
         GK_TRY(find_floors(work, frame->ensemble->layout.variables + v, &f));
     GK_TRY(gk_each(work, gk_panels(&f.view), cost / 4, fence_panel, &f));
     bool found = false;
-    GK_TRY(gk_tame(work, f.view, frame->fences, arena, &tame, &found));
+    GK_TRY(gk_tame(work, f.view, &frame->ensemble->layout, frame->fence_gains, arena, &tame, &found));
     gk_arena_release(arena, mark);
     if (found)
         frame->view.mask = tame;

@@ -141,7 +141,7 @@ static gkl_status_t rank_snapshots(gk_work_t *work, gk_frame_t *frame)
     return GKL_OK;
 }
 
-gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, bool robust,
                       gk_frame_t *frame)
 {
     gk_arena_t *arena = &work->arena;
@@ -155,7 +155,8 @@ gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_
                           .contrast = GK_NEW(arena, double, ensemble->layout.count)};
     GK_TRY(gk_arena_check(arena));
     GK_TRY(gk_moments(work, ensemble, view, true, &frame->moments));
-    GK_TRY(gk_leave_out_wild(work, frame));
+    if (robust)
+        GK_TRY(gk_leave_out_wild(work, frame));
     for (int64_t v = 0; v < ensemble->layout.count; v++)
         GK_TRY(measure_variable(work, frame, v));
     return rank_snapshots(work, frame);
@@ -206,7 +207,9 @@ static gkl_status_t show(gk_work_t *work, const gk_frame_t *frame, gk_bits_t vis
 static gkl_status_t pack_sample(gk_work_t *work, const gk_frame_t *frame, gk_marred_t *set)
 {
     gk_view_t *view = &set->view, raw = *view;
-    if ((!view->map && view->pixel_stride == 1) || view->snapshots * gk_padded(view->pixels) > GK_MOST_PACKED)
+    if ((!view->map && view->pixel_stride == 1) ||
+        (double)(view->snapshots * gk_padded(view->pixels)) >
+            gk_most_packed((double)(frame->view.snapshots * frame->view.pixels)))
         return GKL_OK;
     const gk_matrix_t packed = {GK_NEW(&work->arena, double, view->snapshots *gk_padded(view->pixels)),
                                 view->pixels, gk_padded(view->pixels)};

@@ -9,18 +9,18 @@ typedef struct {
     const gkl_ensemble_t *ensemble;
     gk_view_t view; /* without the wild observations */
     gk_moments_t moments;
-    double *fences;   /* see gk_tame() */
-    double *common;   /* the deviation of the pixel's variable, or 0 if that is constant */
-    double *own;      /* the pixel's own deviation */
-    bool *layered;    /* for each variable, whether its layers are to be refined apart */
-    double *levels;   /* for each variable, the average of its pixels' means */
+    double *fence_gains; /* see gk_tame() */
+    double *common;      /* the deviation of the pixel's variable, or 0 if that is constant */
+    double *own;         /* the pixel's own deviation */
+    bool *layered;       /* for each variable, whether its layers are to be refined apart */
+    double *levels;      /* for each variable, the average of its pixels' means */
     double *contrast; /* for each variable, the variance of those means in its deviations; 0 unless smooth */
     bool smooth;      /* some variable's neighbours on a grid are more alike than its other pixels */
     int64_t *ranks;   /* each snapshot's place in an order that does not change when they are permuted */
     double sea, observed; /* counts over all processes */
 } gk_frame_t;
 
-gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
+gkl_status_t gk_frame(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, bool robust,
                       gk_frame_t *frame);
 
 /* Sets the fences of a frame that has its moments. Takes wild observations out of its view and those moments.
@@ -37,7 +37,11 @@ typedef struct {
     int64_t seed;
 } gk_sample_t;
 
-enum { GK_MOST_PACKED = 1 << 21 }; /* cells of a sample that is copied */
+/* The largest sample that is copied, from an ensemble of so many cells. */
+static inline double gk_most_packed(double cells)
+{
+    return fmin(fmax(cells / 8, 0x1p17), 0x1p21);
+}
 
 /* Arrays count the view's pixels. Those with no deviation are left out. */
 typedef struct {

@@ -30,14 +30,14 @@ static double decomposition_size(const job_t *job)
     const double side = fmin(job->snapshots, job->pixels), block = (double)gk_truncated_block(job->modes);
     const double solver = gk_truncation_pays((int64_t)side, job->modes)
                               ? block * (32 * job->snapshots + job->pixels + 720 * block)
-                              : side * ((3 + job->threads) * side + 2 * job->stride + 256 * job->threads);
+                              : side * ((3 + job->threads) * side + 2 * job->stride + 384 * job->threads);
     return basis_size(job) + 6 * job->pixels + solver + job->snapshots * job->stride;
 }
 
 static double learning_size(const job_t *job, bool polished)
 {
     const double refiner = job->threads * 48 * job->pixels, points = 2e6;
-    const double samples = 2 * fmin(job->snapshots * job->pixels, GK_MOST_PACKED);
+    const double samples = 2 * gk_most_packed(job->snapshots * job->pixels);
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
     const double polish =
         polished ? job->pixels * (10 * job->stride + 8 + 3 * job->snapshots / 64) + 0x1p22 : 0;

@@ -43,7 +43,8 @@ static gkl_status_t load_block(gk_work_t *work, blocks_t *blocks, int64_t first)
     blocks->view.snapshots = gk_min(blocks->block, blocks->fit->view.snapshots - first);
     blocks->view.gain = blocks->plain;
     if (first != blocks->loaded)
-        GK_TRY(gk_fit_fill(work, blocks->fit, first, blocks->view.snapshots, (double *)blocks->view.data));
+        GK_TRY(
+            gk_fit_tame_fill(work, blocks->fit, first, blocks->view.snapshots, (double *)blocks->view.data));
     blocks->loaded = first;
     return GKL_OK;
 }
@@ -174,7 +175,7 @@ gkl_status_t gk_polish(gk_work_t *work, const gkl_fit_t *fit, gkl_basis_t **basi
     gkl_basis_t *b = *basis;
     b->filler = gk_basis_retain(old);
     b->spread = GK_CLONE(&b->memory, double, old->spread, old->pixels);
-    b->fences = GK_CLONE(&b->memory, double, old->fences, old->pixels);
+    b->fence_gains = GK_CLONE(&b->memory, double, old->fence_gains, old->pixels);
     GK_TRY(gk_arena_check(&b->memory));
     gk_copy(b->precision, old->precision, old->pixels);
     b->unit = old->unit;

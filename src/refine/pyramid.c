@@ -8,9 +8,8 @@
 
 enum {
     MOST_LEVELS = 12,
-
-    BAND = 4096,
-    LEAST_BAND = 16, /* cells, and slabs, of the finest level that are interpolated together */
+    BAND = 4096,     /* cells of the finest level that are interpolated together */
+    LEAST_BAND = 16, /* slabs, so that those beside a band add little work */
     FINEST_SWEEPS = 3,
     JUNCTION = 3,
     HALO = 96 /* slabs: more than the filters and sweeps below the junction can reach, and a multiple of 8 */

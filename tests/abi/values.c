@@ -35,6 +35,7 @@ TEST(enum_values_stay)
     PIN(GKL_OPTION_DISTANCE, 13);
     PIN(GKL_OPTION_PLACEMENT, 14);
     PIN(GKL_OPTION_MOST_MODES, 15);
+    PIN(GKL_OPTION_ROBUST, 16);
     PIN(sizeof(gkl_solver_t), 4);
     PIN(GKL_SOLVER_AUTO, 0);
     PIN(GKL_SOLVER_SHRUNK, 1);

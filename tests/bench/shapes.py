@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -27,33 +28,41 @@ SHAPES = {
     (3000, 3000, 100): [(30, 0.01, True, "f4"), (200, 0.5, True, "f4"), (10, 0.95, False, "f8")],
 }
 
-Result = tuple[float, Any]
 
-
-def timed(job: Callable[[], Any], score: Callable[[Any], Any]) -> Result:
+def timed(job: Callable[[], Any], score: Callable[[Any], Any]) -> tuple[float, Any]:
     kept: dict[str, Any] = {}
     return best(lambda: kept.update(last=job()), BUDGET), score(kept["last"])
 
 
-def within(limit: float, job: Callable[[], Result]) -> Result | None:
-    """Runs a peer in a process of its own, and gives up on one that fails or takes longer than `limit`."""
+def send_times(sender: Any, folder: Path, function: Callable[..., Any], source: str, *arguments: Any) -> None:
+    job = partial(function, np.load(folder / f"{source}.npy"), *arguments)
+    sender.send("started")
+
+    start = time.perf_counter()
+    result = job()
+    first = time.perf_counter() - start
+    sender.send("ran once")
+    sender.send((min(first, best(job, BUDGET)) if first < 1 else first, gap_error(folder, result)))
+
+
+def time_peer(folder: Path, peer: tuple[Any, ...], ours: float) -> str:
+    """Runs a peer in a process of its own, and gives up on it at twice our time."""
     receiver, sender = multiprocessing.Pipe(False)
-    process = multiprocessing.get_context("spawn").Process(target=send, args=(sender, job))
+    process = multiprocessing.get_context("spawn").Process(target=send_times, args=(sender, folder, *peer))
     process.start()
     sender.close()
     try:
         receiver.recv()
-        return receiver.recv() if receiver.poll(limit) else None
+        if not receiver.poll(2 * ours + 1):
+            return "over 2x"
+        receiver.recv()
+        seconds, error = receiver.recv()
+        return f"{seconds / ours:.2f}x" + (f" RMSE {error:.3f}" if error else "")
     except EOFError:
-        return None
+        return "failed"
     finally:
         process.kill()
         process.join()
-
-
-def send(sender: Any, job: Callable[[], Result]) -> None:
-    sender.send("started")
-    sender.send(job())
 
 
 def gap_error(folder: Path, filled: Any) -> float | None:
@@ -62,10 +71,6 @@ def gap_error(folder: Path, filled: Any) -> float | None:
     if not isinstance(filled, np.ndarray) or filled.shape != truth.shape:
         return None
     return float(np.sqrt(np.mean((filled - truth)[gaps & ~gaps.all(axis=0)] ** 2)))
-
-
-def time_peer(folder: Path, function: Callable[..., Any], source: str, *arguments: Any) -> Result:
-    return timed(partial(function, np.load(folder / f"{source}.npy"), *arguments), partial(gap_error, folder))
 
 
 def write_inputs(folder: Path, arrays: dict[str, np.ndarray]) -> None:
@@ -127,6 +132,8 @@ def time_row(folder: Path, arrays: dict[str, np.ndarray], count: int, jobs: list
         ),
     }
     for job in jobs:
+        if job == "paper" and count > 100:  # it diverges, and takes minutes to
+            continue
         ours, words, others = table[job]
         python, error = timed(ours, partial(gap_error, folder))
         sizes = [str(size) for size in (*data.shape, data.itemsize, count, BUDGET)]
@@ -141,12 +148,7 @@ def time_row(folder: Path, arrays: dict[str, np.ndarray], count: int, jobs: list
         )
         line = f"  {job:9} C {c * 1e3:9.2f}  Python {python * 1e3:9.2f}  command {command * 1e3:7.0f} ms"
         line += f"  RMSE {error:.3f}" if error else ""
-        for name, peer in others.items():
-            limit = 3 * python + 2
-            found = within(limit, partial(time_peer, folder, *peer))
-            line += f" | {name} " + (f"{found[0] / python:.2f}x" if found else f"none in {limit:.0f} s")
-            line += f" RMSE {found[1]:.3f}" if found and found[1] and error else ""
-        print(line)
+        print(line + "".join(f" | {name} {time_peer(folder, peer, python)}" for name, peer in others.items()))
 
 
 def run() -> None:

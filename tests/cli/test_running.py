@@ -20,6 +20,7 @@ from cli_support import (
     marked,
     read_netcdf,
     refusal,
+    report,
     run,
     waves,
     write_netcdf,
@@ -203,3 +204,17 @@ def test_a_section_is_drawn_the_way_that_its_axis_points():
         run("basis", "in.nc", "b.gkl", "--plot", "sheet.png")
         sheets.append(Image.open("sheet.png").tobytes())
     assert sheets[0] == sheets[1] != sheets[2]
+
+
+@pytest.mark.parametrize("units", ["\ufffe", "x" + "\u00e9" * 400])
+def test_any_text_can_be_plotted(units):
+    run("fill", write_netcdf("in.nc", marked(), units=units), "o.nc", "--plot", "sheet.png")
+    assert np.ptp(np.array(Image.open("sheet.png").convert("RGB")), axis=-1).any()
+
+
+def test_a_wild_value_is_reported_and_is_no_gap():
+    values = marked()
+    values[tuple(np.argwhere(~np.isnan(values))[500])] = -999
+    assert "1 of the observations" in run("fill", write_netcdf("in.nc", values), "o.nc").stderr
+    assert report("fill", "in.nc", "o.nc")["gaps"] == np.isnan(values).sum()
+    assert "observations" not in run("fill", "in.nc", "o.nc", "--robust", 0).stderr

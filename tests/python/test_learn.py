@@ -187,14 +187,34 @@ def test_wild_observations_are_kept_and_not_trusted(wild, on_grid):
 
 
 def test_rare_events_are_not_wild():
-    rng = np.random.default_rng(0)
-    storm = low_rank(200, 20, 3, noise=0.1)
+    storm, kinds = low_rank(200, 20, 3, noise=0.1), low_rank(1000, 20, 3, noise=0.1)
     storm[7] *= 100
-    flags = np.c_[storm, np.arange(200) == 3]
-    pulse = np.exp(-((np.arange(400) - 5.0 * np.arange(20)[:, None]) ** 2) / 4) + 1e-3 * rng.random((20, 400))
-    assert gappykl.learn(storm).observed[7] >= 18  # a cell's two neighbours may both be calm
-    assert gappykl.learn(flags).observed[3] == 21
-    assert gappykl.learn(pulse, grid=(400,)).observed.sum() >= pulse.size - 2  # of some 100 in the pulses
+    kinds[::64, [5, 12, 17]] += 300
+    front = smooth_field((60, 24, 24), (0, 3, 3))
+    front[9, :, 11] += 100
+    pulse = np.exp(-((np.arange(400) - 5.0 * np.arange(20)[:, None]) ** 2) / 4) + 1e-3 * low_rank(20, 400, 9)
+    for data in (storm, np.c_[storm, np.arange(200) == 3], kinds, front, front.swapaxes(1, 2), pulse):
+        assert gappykl.learn(data).observed.sum() == data.size
+
+
+def test_a_strong_snapshot_at_a_few_sensors_is_not_wild():
+    truth = low_rank(130, 576, 4, noise=0.05).reshape(-1, 24, 24)
+    basis, strong = gappykl.learn(marred(truth[:100], 0.2)).basis, 40 * truth[100:]
+    seen = np.isin(np.arange(576), basis.sensors(8))
+    assert (basis.fit(strong, mask=seen).observed == 8).all()
+
+
+def test_wild_values_that_meet():
+    table, field = low_rank(200, 20, 3, noise=0.1), smooth_field((60, 24, 24), (0, 3, 3))
+    table[4, 6:9], field[5, 3, 23], field[5, 4, 0], field[5, 20, 7] = -999, 500, -700, 1e6
+    for data in (table, field):
+        assert gappykl.learn(data).observed.sum() == data.size - 3
+        assert gappykl.learn(data, robust=False).observed.sum() == data.size
+
+
+def test_bounds_may_be_an_array():
+    gappy = marred(low_rank(40, 10, 2), 0.3)
+    assert abs(gappykl.fill(gappy, bounds=np.array([-1, 1]))[np.isnan(gappy)]).max() == 1
 
 
 def test_copies_of_snapshots_do_not_flatter_validation():

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from ctypes import addressof, byref, c_char
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +22,8 @@ TYPES: dict[np.dtype[Any], int] = {FLOAT64: 0, FLOAT32: 1, np.dtype(np.uint8): 2
 _TYPE_OF_SIZE = {dtype.itemsize: kind for dtype, kind in TYPES.items()}
 
 
-class Variable(NamedTuple):
+@dataclass(frozen=True)
+class Variable:
     """A run of each snapshot's pixels with its own scale.
 
     `shape` is that of its grid, or a plain count of pixels that have no neighbours. `periodic` has a truth
@@ -32,6 +34,16 @@ class Variable(NamedTuple):
     periodic: Sequence[bool] | None = None
     log: bool = False
     bounds: tuple[float | None, float | None] = (None, None)
+
+    def _is_plain(self, pixels: int) -> bool:
+        unbounded = self.bounds[0] is self.bounds[1] is None
+        return (
+            isinstance(self.shape, int)
+            and self.shape == pixels
+            and self.periodic is None
+            and unbounded
+            and not self.log
+        )
 
 
 def address(array: Array | None) -> int | None:
@@ -209,7 +221,7 @@ class Ensemble:
     def describe(self, variables: Sequence[Variable], note: str) -> None:
         if note:
             check(lib.gkl_ensemble_set_note(self.handle, c_string(note)))
-        if len(variables) == 1 and type(variables[0].shape) is int and variables[0] == Variable(self.pixels):
+        if len(variables) == 1 and variables[0]._is_plain(self.pixels):
             return  # as a new ensemble is
         sizes = np.array([np.prod(variable.shape) for variable in variables], np.int64)
         check(lib.gkl_ensemble_set_variables(self.handle, len(sizes), address(sizes)))

@@ -111,6 +111,7 @@ def learn(
     scaling: str | None = None,
     refine: bool = True,
     polish: bool = True,
+    robust: bool = True,
     center: bool = True,
     validation: ArrayLike | None = None,
     seed: int | None = None,
@@ -122,7 +123,7 @@ def learn(
     Gaps are NaN, masked, or false in `mask`. The default method needs no settings; `method="paper"` is the
     iteration of Everson and Sirovich. The rows' dates, or else their order, serve as `times`, and the axes
     after the first as the `grid`, where validation finds that they help. `modes` fixes their number, and
-    `most_modes` only limits it.
+    `most_modes` only limits it. With `robust`, wild observations are kept in the fill but not learnt from.
 
     `grid`, `periodic`, `log` and `bounds` describe one variable; `variables` describes several.
     `validation` is true at the observations to validate on.
@@ -137,6 +138,7 @@ def learn(
         "scaling": scaling,
         "refine": int(refine),
         "polish": int(polish),
+        "robust": int(robust),
         "center": int(center),
         "seed": seed,
         "threads": threads,
