@@ -19,8 +19,8 @@ import gappykl
 
 BUDGET = 0.2
 
-# Snapshots and pixels, and the length of a block of gaps. Then for each row: modes, share of gaps, whether they come
-# in blocks, type. Every shape meets every share, both patterns and both types.
+# Snapshots, pixels and the length of a block of gaps. Then for each row: modes, share of gaps, whether they
+# come in blocks, and type. Every shape meets every share, both patterns and both types.
 SHAPES = {
     (20, 10, 2): [(3, 0.01, False, "f8"), (3, 0.5, True, "f4"), (3, 0.95, False, "f8")],
     (100_000, 30, 5): [(3, 0.01, False, "f8"), (10, 0.5, True, "f4"), (3, 0.95, False, "f8")],
