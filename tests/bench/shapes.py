@@ -56,6 +56,8 @@ def time_peer(folder: Path, peer: tuple[Any, ...], ours: float) -> str:
         if not receiver.poll(2 * ours + 1):
             return "over 2x"
         receiver.recv()
+        if not receiver.poll(4 * ours + 10):
+            return "hung"
         seconds, error = receiver.recv()
         return f"{seconds / ours:.2f}x" + (f" RMSE {error:.3f}" if error else "")
     except EOFError:
