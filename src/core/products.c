@@ -21,7 +21,9 @@ static bool tile_is_empty(const gk_view_t *view, gk_tile_t tile)
 
 static gk_tile_t tile_of(const projection_t *p, int64_t task, int64_t step)
 {
-    return gk_tile(p->view, p->backward ? task + step * gk_panels(p->view) : task * p->inner_tiles + step);
+    if (p->partial_size)
+        return gk_tile(p->view, task);
+    return p->backward ? gk_tile_at(p->view, step, task) : gk_tile_at(p->view, task, step);
 }
 
 static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
@@ -118,7 +120,7 @@ static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
     const int64_t height = view->repair.mean ? GK_TILE_ROWS : 16;
     double *x = gk_tile_room(local, view), sum[GK_PANEL] = {0}, squares[GK_PANEL] = {0};
     GK_TRY(gk_arena_check(&local->arena));
-    gk_tile_t t = gk_tile(view, panel);
+    gk_tile_t t = gk_tile_at(view, 0, panel);
     for (; t.first_snapshot < view->snapshots; t.first_snapshot += height) {
         t.snapshots = gk_min(height, view->snapshots - t.first_snapshot);
         GK_TRY(gk_view_load(local, view, t, x, GK_TILE_STRIDE));

@@ -4,8 +4,13 @@
 
 gk_tile_t gk_tile(const gk_view_t *view, int64_t number)
 {
-    const int64_t snapshot = number / gk_panels(view) * GK_TILE_ROWS,
-                  pixel = number % gk_panels(view) * GK_PANEL;
+    const int64_t down = gk_blocks(view->snapshots, GK_TILE_ROWS);
+    return gk_tile_at(view, number % down, number / down);
+}
+
+gk_tile_t gk_tile_at(const gk_view_t *view, int64_t down, int64_t panel)
+{
+    const int64_t snapshot = down * GK_TILE_ROWS, pixel = panel * GK_PANEL;
     return (gk_tile_t){snapshot, gk_min(GK_TILE_ROWS, view->snapshots - snapshot), pixel,
                        gk_min(GK_PANEL, view->pixels - pixel)};
 }

@@ -74,8 +74,9 @@ static inline int64_t gk_tiles(const gk_view_t *view)
     return gk_panels(view) * gk_blocks(view->snapshots, GK_TILE_ROWS);
 }
 
-/* Tiles are numbered along the pixels first. */
+/* Tiles are numbered down each panel in turn, so that a worker keeps to the same pixels from loop to loop. */
 gk_tile_t gk_tile(const gk_view_t *view, int64_t number);
+gk_tile_t gk_tile_at(const gk_view_t *view, int64_t down, int64_t panel);
 
 /* The cells in a typical tile. */
 static inline double gk_tile_cells(const gk_view_t *view)

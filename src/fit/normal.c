@@ -167,14 +167,14 @@ static gkl_status_t project_residual(gk_work_t *work, gk_design_t design, const 
     double *x = gk_tile_room(work, view), fitted[GK_PANEL];
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t panel = 0; panel < gk_panels(view); panel++) {
-        const gk_tile_t top = gk_tile(view, panel);
+        const gk_tile_t top = gk_tile_at(view, 0, panel);
         const uint64_t *mask = view->mask.words + top.first_pixel / 64;
         if (gk_count_common(mask, mask, gk_words(top.pixels)) == 0)
             continue;
         GK_TRY(gk_transform(work, top.pixels, gk_rows_from(design.modes, top.first_pixel), stable->directions,
                             turned));
-        for (int64_t number = panel; number < gk_tiles(view); number += gk_panels(view)) {
-            const gk_tile_t t = gk_tile(view, number);
+        for (int64_t down = 0; down * GK_TILE_ROWS < view->snapshots; down++) {
+            const gk_tile_t t = gk_tile_at(view, down, panel);
             GK_TRY(gk_view_load(work, view, t, x, GK_TILE_STRIDE));
             for (int64_t s = 0; s < t.snapshots; s++) {
                 double *row = x + s * GK_TILE_STRIDE;

@@ -19,7 +19,7 @@ static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
     enum { STRIP = 16 };
     const fencing_t *f = context;
     double x[STRIP][GK_TILE_STRIDE], swings[GK_PANEL] = {0};
-    gk_tile_t t = gk_tile(&f->view, panel);
+    gk_tile_t t = gk_tile_at(&f->view, 0, panel);
     for (; t.first_snapshot < f->view.snapshots; t.first_snapshot += STRIP) {
         t.snapshots = gk_min(STRIP, f->view.snapshots - t.first_snapshot);
         GK_TRY(gk_view_load(local, &f->view, t, x[0], GK_TILE_STRIDE));

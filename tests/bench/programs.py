@@ -8,11 +8,22 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import netCDF4
+import numpy as np
 from timing import best, data_folder
+
+import gappykl
 
 
 def output(*words: object) -> dict[str, float]:
     return json.loads(subprocess.check_output([str(word) for word in words]))
+
+
+def in_memory(case: Path) -> float:
+    """The seconds of the same fill through Python, without starting a program, reading or writing."""
+    with netCDF4.Dataset(case) as file:
+        field = max(file.variables.values(), key=lambda variable: variable.ndim)
+        return best(partial(gappykl.fill, field[:].filled(np.nan), times=np.array(file["time"][:])), 4)
 
 
 def cases() -> None:
@@ -23,10 +34,12 @@ def cases() -> None:
             continue
         with tempfile.TemporaryDirectory() as folder:
             filled = Path(folder) / case.name
-            seconds = best(partial(output, command, "fill", case, filled, "--json"))
+            seconds = best(partial(output, command, "fill", case, filled, "--json"), 4)
             score = output(sys.executable, tools / "score.py", case, filled)
         line = f"{case.stem:12} {seconds:6.2f} s  RMSE {score['rmse']:<9.4g}"
         line += f" coverage {score.get('coverage_90', 0):.3f}"
+        if case.suffix == ".nc":
+            line += f"  in memory {in_memory(case):.3f} s"
         if "DINEOF" in os.environ and case.suffix == ".nc":
             peer = output(sys.executable, tools / "time_dineof.py", os.environ["DINEOF"], case)
             line += f"  DINEOF {peer['seconds']:7.2f} s  RMSE {peer['rmse']:<9.4g}"
