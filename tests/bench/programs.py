@@ -23,7 +23,8 @@ def in_memory(case: Path) -> float:
     """The seconds of the same fill through Python, without starting a program, reading or writing."""
     with netCDF4.Dataset(case) as file:
         field = max(file.variables.values(), key=lambda variable: variable.ndim)
-        return best(partial(gappykl.fill, field[:].filled(np.nan), times=np.array(file["time"][:])), 4)
+        times = np.array(file["time"][:]) if "time" in file.variables else "auto"
+        return best(partial(gappykl.fill, field[:].astype("f4").filled(np.nan), times=times), 4)
 
 
 def cases() -> None:
