@@ -23,7 +23,11 @@ gkl_status_t gk_bands(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool o
     GK_TRY(gk_arena_check(&work->arena));
     if (!band->pyramid)
         return GKL_OK;
-    return gk_pyramid_load(work, band->pyramid, r->guesses, gk_bits_row(r->fit->view.mask, r->snapshot));
+    const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
+    gk_cell_t *input = gk_pyramid_input(band->pyramid);
+    for (int64_t i = span.begin; i < span.end; i++)
+        input[i - span.begin] = *(gk_bit(mask, i) ? r->guesses + i : &(const gk_cell_t){{0}});
+    return gk_pyramid_load(work, band->pyramid);
 }
 
 static void classify(gk_band_t *band)
@@ -31,7 +35,8 @@ static void classify(gk_band_t *band)
     const float otherwise = band->refiner->seen[band->variable] == 0 ? GK_KNOTS : 0;
     band->nearest = band->pyramid ? gk_interpolate(band->pyramid, GK_NEAREST, band->pixels) : NULL;
     for (int64_t j = 0; j < band->count; j++) {
-        const float position = band->nearest ? band->nearest[band->at[j]].channel[GK_WEIGHT] * 0.8F : 0;
+        const float level = band->nearest ? band->nearest[band->at[j]].channel[GK_WEIGHT] : 0;
+        const float position = level > 0.5F ? (level - 0.5F) * 0.8F : 0;
         band->classes[j] = otherwise + (position < GK_KNOTS - 1 ? position : GK_KNOTS - 1);
     }
 }

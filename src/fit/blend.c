@@ -25,7 +25,7 @@ static void correct(gk_refiner_t *r, const gk_blend_t *blend, const gk_band_t *b
 static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t variable, const uint64_t *wanted,
                                    bool with_variances)
 {
-    const gk_blend_t *blend = &r->fit->basis->refinements[variable].blends[r->is_new][!r->timed];
+    const gk_blend_t *blend = gk_blend_of(r, variable);
     gk_band_t band;
     GK_TRY(gk_bands(work, r, variable, blend->uses_grid != 0, wanted, &band));
     float *corrections = GK_NEW(&work->arena, float, band.left.end - band.left.begin);

@@ -98,8 +98,34 @@ gkl_status_t gk_carry_over(gk_work_t *work, gk_refiner_t *r, const gk_neighbours
                 GK_TRY(find_misses(work, r, (gk_tile_t){slots[j]->snapshot, 1, first, count},
                                    slots[j]->values + first));
         }
-        work->kernels->average(misses, weights, neighbours->count, residual_doubt, count, r->carried + first);
+        work->kernels->average(misses, weights, neighbours->count, residual_doubt, count, r->carried + first,
+                               r->support + first);
         project_carried(work, r, first, first + count, projection);
     }
     return gk_sum_all(work, projection, fit->coefficients.columns);
+}
+
+/* Under heavy cloud few pixels have a neighbour in time that observed them, but many have one close by. */
+gkl_status_t gk_spread_carried(gk_work_t *work, gk_refiner_t *r, int64_t variable)
+{
+    const gkl_basis_t *basis = r->fit->basis;
+    const gk_span_t span =
+        gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
+    gk_pyramid_t *pyramid = r->pyramids[variable];
+    gk_cell_t *input = gk_pyramid_input(pyramid);
+    for (int64_t i = span.begin; i < span.end; i++) {
+        const float *guess = r->guesses[i].channel, weight = r->support[i] * guess[GK_WEIGHT];
+        input[i - span.begin] =
+            (gk_cell_t){{[GK_WEIGHT] = weight, [GK_MISS] = weight * (guess[GK_CARRIED] - guess[GK_FLAT])}};
+    }
+    GK_TRY(gk_pyramid_load(work, pyramid));
+    for (gk_span_t band = {span.begin, 0}; band.begin < span.end; band.begin = band.end) {
+        band.end = gk_band_end(pyramid, band.begin);
+        const gk_cell_t *spread = gk_interpolate(pyramid, GK_LOCAL, band);
+        for (int64_t i = band.begin; i < band.end; i++) {
+            float *guess = r->guesses[i].channel;
+            guess[GK_SPREAD] = guess[GK_WEIGHT] * spread[i - band.begin].channel[GK_MISS] + guess[GK_FLAT];
+        }
+    }
+    return GKL_OK;
 }

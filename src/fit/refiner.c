@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 _Static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
-_Static_assert(GK_CONTINUED + 1 == GK_CHANNELS, "a cell has a channel for every guess");
+_Static_assert(GK_SPREAD + 1 == GK_CHANNELS, "a cell has a channel for every guess");
 
 gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, gk_refiner_t *r)
 {
@@ -21,7 +21,9 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
                         .guesses = GK_NEW(arena, gk_cell_t, pixels),
                         .gains = GK_NEW(arena, float, pixels),
                         .seen = GK_NEW(arena, double, basis->layout.count),
-                        .carried = GK_ZEROS(arena, float, gk_padded(pixels))};
+                        .everything = everything,
+                        .carried = GK_ZEROS(arena, float, gk_padded(pixels)),
+                        .support = GK_NEW(arena, float, timed_pixels)};
     for (int j = 0; j < GK_NEIGHBOURS; j++)
         r->residuals[j] = (struct gk_residual){-1, GK_NEW(arena, float, timed_pixels)};
     GK_TRY(gk_arena_check(arena));
@@ -38,7 +40,7 @@ gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, 
 }
 
 /* The systems of one snapshot, which differ in their ridge and are solved side by side. */
-enum { OWN, FIRM, STIFF, CONTINUED, SYSTEMS };
+enum { OWN, STIFF, CONTINUED, SYSTEMS };
 
 /* Solves for each guess's coefficients less the fit's own, one guess in each column of `offsets`, and leaves
  * the fit's own inverse first in `matrices`. */
@@ -48,7 +50,7 @@ static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_nei
     const gkl_fit_t *fit = r->fit;
     const int64_t s = r->snapshot, modes = fit->coefficients.columns, width = gk_packed(modes);
     const double *own = gk_row(fit->coefficients, s), pixels = (double)fit->basis->sea_count;
-    const double stiffness[SYSTEMS] = {1, sqrt(pixels), pow(pixels, 0.9), sqrt(pixels)};
+    const double stiffness[SYSTEMS] = {1, pow(pixels, 0.9), sqrt(pixels)};
     const gk_matrix_t steps = gk_matrix(&work->arena, SYSTEMS + 1, modes);
     GK_TRY(gk_arena_check(&work->arena));
     double *carried = gk_row(steps, SYSTEMS), *change = gk_row(steps, CONTINUED);
@@ -73,7 +75,7 @@ static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_nei
     GK_TRY(gk_solve_batch(work, &(gk_batch_t){SYSTEMS, modes, matrices, width, steps, .scale = 1}));
     for (int64_t k = 0; k < modes; k++) {
         double *row = gk_row(offsets, k);
-        row[GK_FIRM] = gk_row(steps, FIRM)[k];
+
         row[GK_STIFF] = gk_row(steps, STIFF)[k];
         row[GK_MEAN] = row[GK_FLAT] = -own[k];
         row[GK_CARRIED] = carried[k];
@@ -115,7 +117,7 @@ static gkl_status_t make_guesses(gk_work_t *work, gk_refiner_t *r, gk_matrix_t o
             r->guesses[i] = (gk_cell_t){{
                 [GK_WEIGHT] = gain > 0 ? 1.F : 0.F,
                 [GK_MISS] = (float)((anomalies[i & 63] + v[GK_MEAN]) * gain),
-                [GK_FIRM] = (float)(v[GK_FIRM] * gain),
+
                 [GK_STIFF] = (float)(v[GK_STIFF] * gain),
                 [GK_MEAN] = (float)(v[GK_MEAN] * gain),
                 [GK_FLAT] = (float)((level - r->fill[i]) * gain * flat),
@@ -204,8 +206,12 @@ gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *r, int64_t snapshot
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(solve_guesses(work, r, &neighbours, matrices, offsets));
 
-    for (int64_t v = 0; v < basis->layout.count; v++)
+    for (int64_t v = 0; v < basis->layout.count; v++) {
+        const gk_blend_t *blend = gk_blend_of(r, v);
         GK_TRY(make_guesses(work, r, offsets, v));
+        if (r->timed && r->pyramids[v] && (r->everything || (blend->uses_grid != 0 && blend->uses_time != 0)))
+            GK_TRY(gk_spread_carried(work, r, v));
+    }
     GK_TRY(gk_sum_all(work, r->seen, basis->layout.count));
     if (wanted)
         GK_TRY(find_variances(work, r, matrices, wanted));

@@ -11,12 +11,12 @@
 enum {
     GK_WEIGHT,    /* 1 where observed; no feature */
     GK_MISS,      /* the observation itself */
-    GK_FIRM,      /* fits that trust the observations less, as their errors are not independent */
-    GK_STIFF,     /* ... much less */
+    GK_STIFF,     /* a fit that trusts the observations much less, as their errors are not independent */
     GK_MEAN,      /* the mean alone */
     GK_FLAT,      /* a constant */
     GK_CARRIED,   /* the neighbours in time */
     GK_CONTINUED, /* those, plus a fit of what has changed since */
+    GK_SPREAD,    /* those, interpolated on the grid from where they were observed */
 };
 
 typedef struct {
@@ -31,7 +31,8 @@ typedef struct {
     float *gains; /* from the data's units to typical deviations; 0 for a constant pixel */
     double *seen; /* each variable's count of observations */
 
-    float *carried;
+    bool everything;          /* it makes features that the blends do not use */
+    float *carried, *support; /* the neighbours' misses, and the weight of those that observed the pixel */
     struct gk_residual {
         int64_t snapshot;
         float *values; /* NaN in the gaps */
@@ -44,17 +45,26 @@ static inline double gk_refiner_cost(const gkl_fit_t *fit)
     return (1000 + (double)gk_packed(fit->coefficients.stride)) * (double)(fit->view.pixels + 32);
 }
 
-/* Lays out a refiner in the arena. With `everything` it prepares features that the blends do not use. */
+/* Lays out a refiner in the arena. */
 gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, gk_refiner_t *refiner);
 
 /* Makes a snapshot's guesses, and its variances at the pixels of `wanted` unless that is NULL. Collective. */
 gkl_status_t gk_refiner_guess(gk_work_t *work, gk_refiner_t *refiner, int64_t snapshot,
                               const uint64_t *wanted);
 
-/* Sets `carried`, and adds to zeros the neighbours' average coefficients and equation 12 for `carried`.
- * Collective. */
+/* Sets `carried` and `support`, and adds to zeros the neighbours' average coefficients and equation 12 for
+ * `carried`. Collective. */
 gkl_status_t gk_carry_over(gk_work_t *work, gk_refiner_t *refiner, const gk_neighbours_t *neighbours,
                            double *coefficients, double *projection);
+
+/* Sets a variable's channel GK_SPREAD from its other guesses. Collective. */
+gkl_status_t gk_spread_carried(gk_work_t *work, gk_refiner_t *refiner, int64_t variable);
+
+/* The blend that applies to the latest guess. */
+static inline const gk_blend_t *gk_blend_of(const gk_refiner_t *refiner, int64_t variable)
+{
+    return &refiner->fit->basis->refinements[variable].blends[refiner->is_new][!refiner->timed];
+}
 
 /* The sources of features: the interpolations, then this. */
 enum { GK_SOURCE_GUESSES = GK_INTERPOLATIONS };

@@ -41,10 +41,11 @@ bool GK_KERNEL(store)(const double *values, int64_t count, void *out, bool as_fl
 void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
                     gk_cell_t *out);
 void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
-                       const gk_cell_t *sums, float trust, gk_cell_t *out);
+                       const gk_finish_t *finish, gk_cell_t *out);
 void GK_KERNEL(average)(const float *const *fields, const float *weights, int count, float doubt,
-                        int64_t length, float *out);
-void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess);
+                        int64_t length, float *out, float *totals);
+void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, const gk_cell_t *guess,
+                     gk_cell_t *out);
 void GK_KERNEL(weigh)(const gk_cell_t *cells, const int64_t *at, const float *positions, int64_t count,
                       const gk_cell_t *weights, float *totals);
 

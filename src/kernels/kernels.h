@@ -4,6 +4,7 @@
 #define GK_KERNELS_KERNELS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -125,6 +126,23 @@ typedef struct {
     int64_t first, end; /* of the outputs that are wanted */
 } gk_pass_t;
 
+/* What becomes of a filter's outputs. The arrays are laid out like those, and may be NULL. */
+typedef struct {
+    const gk_cell_t
+        *sums;   /* an output is first pulled to (sums + trust * output) / (their channel 0 + trust) */
+    float trust; /* may be 0 if that channel is 0 or 1: then observations replace outputs */
+    const gk_cell_t *present, *past; /* it is then mixed with these; the second goes with `sums` */
+    float shares[3];                 /* of the output and of those two */
+} gk_finish_t;
+
+static inline gk_finish_t gk_finish_from(gk_finish_t finish, int64_t cell)
+{
+    finish.sums = finish.sums ? finish.sums + cell : NULL;
+    finish.present = finish.present ? finish.present + cell : NULL;
+    finish.past = finish.past ? finish.past + cell : NULL;
+    return finish;
+}
+
 typedef struct {
     const char *name;
     int lanes;
@@ -147,7 +165,7 @@ typedef struct {
     /* Turns each of `order` padded columns, `depth` long, into GK_PANEL entries of a row of `out`. False
      * unless all are small whole numbers. */
     bool (*narrow)(const double *values, int64_t depth, int64_t order, int64_t stride, int16_t *out);
-    /* Adds the products of such rows, which are a padded count, to a lower triangle . */
+    /* Adds the products of such rows, which are a padded count, to a lower triangle. */
     void (*whole_gram)(const int16_t *rows, int64_t order, int64_t panels, double *gram, int64_t stride);
     /* Makes a symmetric matrix with padded rows tridiagonal, from its lower triangle. Row i is left with the
      * u of a reflection I - u u'. The scratch is four padded rows. */
@@ -164,17 +182,18 @@ typedef struct {
     bool (*store)(const double *values, int64_t count, void *out, bool as_float);
     /* One output of a filter whose inputs are slabs of `length` cells, from number `origin` on. */
     void (*mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length, gk_cell_t *out);
-    /* Filters along two axes. With `sums`, laid out like the outputs, those are pulled toward them at level
-     * 0. */
+    /* Filters along two axes. */
     void (*filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
-                   const gk_cell_t *sums, float trust, gk_cell_t *out);
-    /* out = the sum of weight * value over the fields that are not NaN, divided by `doubt` plus those
-     * weights. All are padded. */
+                   const gk_finish_t *finish, gk_cell_t *out);
+    /* Over the fields that are not NaN, `totals` = the sum of the weights, and out = the sum of weight *
+     * value, divided by `doubt` plus that. All are padded. */
     void (*average)(const float *const *fields, const float *weights, int count, float doubt, int64_t length,
-                    float *out);
-    /* guess = (sums + trust * guess) / (weight + trust), where the weight is channel 0 of `sums`. That
-     * channel counts as a sum of `level`s. */
-    void (*pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess);
+                    float *out, float *totals);
+    /* out = (sums + trust * guess) / (weight + trust), where the weight is channel 0 of `sums`. That
+     * channel counts as a sum of `level`s, and its trust is a half: so it also rises where observations lie
+     * to one side. */
+    void (*pull)(const gk_cell_t *sums, int64_t count, float trust, float level, const gk_cell_t *guess,
+                 gk_cell_t *out);
     /* totals[j] += cells[at[j]] . weights, where the weights are interpolated linearly at positions[j] */
     void (*weigh)(const gk_cell_t *cells, const int64_t *at, const float *positions, int64_t count,
                   const gk_cell_t *weights, float *totals);

@@ -1,47 +1,57 @@
 /* Smoothing on grids, all channels of a cell at once. */
 #include "kernels/isa.h"
 
-#include <stddef.h>
-
 typedef float cell_t __attribute__((vector_size(sizeof(gk_cell_t)), aligned(4), may_alias));
 
-/* Three rows, and their weights in one. */
+/* Three rows, the weights of the outer two as shares of the middle one's, and that weight. */
 typedef struct {
     const cell_t *a, *b, *c;
-    float weight[3];
+    float before, after, scale;
 } mix_t;
 
 GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length)
 {
     const cell_t *rows = (const cell_t *)in;
-    return (mix_t){rows + (taps->at[0] - origin) * length,
-                   rows + (taps->at[1] - origin) * length,
-                   rows + (taps->at[2] - origin) * length,
-                   {taps->weight[0], taps->weight[1], taps->weight[2]}};
+    return (mix_t){rows + (taps->at[0] - origin) * length, rows + (taps->at[1] - origin) * length,
+                   rows + (taps->at[2] - origin) * length, taps->weight[0] / taps->weight[1],
+                   taps->weight[2] / taps->weight[1],      taps->weight[1]};
 }
 
-#define MIXED(m, i) (((m).weight[0] * (m).a[i] + (m).weight[2] * (m).c[i]) + (m).weight[1] * (m).b[i])
+#define MIXED(m, i) ((m).before * (m).a[i] + ((m).after * (m).c[i] + (m).b[i]))
 
 void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
                     gk_cell_t *out)
 {
     const mix_t m = mix_of(in, taps, origin, length);
     for (int64_t i = 0; i < length; i++)
-        ((cell_t *)out)[i] = MIXED(m, i);
+        ((cell_t *)out)[i] = m.scale * MIXED(m, i);
 }
 
-GK_INLINE void put(cell_t *to, const cell_t *value, const gk_cell_t *sums, float trust, int64_t j,
-                   const bool pulled)
+enum { PULLED = 1, PINNED = 2, MIXING = 4 };
+
+/* The scale joins factors that are the same for every cell. */
+GK_INLINE void put(cell_t *to, const cell_t *value, float scale, const gk_finish_t *f, int64_t j,
+                   const int steps)
 {
-    const cell_t factor = {0, 1, 1, 1, 1, 1, 1, 1};
-    if (pulled)
-        to[j] = (factor * ((const cell_t *)sums)[j] + trust * *value) / (sums[j].channel[0] + trust);
-    else
-        to[j] = *value;
+    cell_t result = *value;
+    if (steps & (PULLED | PINNED)) {
+        const cell_t sum = ((const cell_t *)f->sums)[j], weight = f->sums[j].channel[0] - (cell_t){0};
+        if (steps & PULLED)
+            result = (sum + f->trust * scale * result) / (weight + f->trust);
+        else
+            result = sum + (scale - scale * weight) * result;
+        if (steps & MIXING)
+            result = f->shares[0] * result + f->shares[2] * ((const cell_t *)f->past)[j];
+    } else {
+        result *= steps & MIXING ? scale * f->shares[0] : scale;
+    }
+    if (steps & MIXING)
+        result += f->shares[1] * ((const cell_t *)f->present)[j];
+    to[j] = result;
 }
 
-GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_cell_t *sums, float trust, cell_t *to,
-                          const bool pulled)
+GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_finish_t finish, cell_t *to,
+                          const int steps)
 {
     const int64_t inside = (p.end < p.outputs - 2 ? p.end : p.outputs - 2) - p.first;
     for (int64_t j = 0; j < p.end - p.first;) {
@@ -52,70 +62,85 @@ GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_cell_t *sum
             value = (t->weight[0] * MIXED(m, t->at[0] - p.origin) +
                      t->weight[2] * MIXED(m, t->at[2] - p.origin)) +
                     t->weight[1] * here;
-            put(to, &value, sums, trust, j++, pulled);
+            put(to, &value, m.scale, &finish, j++, steps);
         } else if (p.motion == GK_SMOOTH) {
-            for (cell_t before = MIXED(m, i - 1); j < inside; j++, i++) {
+            for (cell_t pair = MIXED(m, i - 1) + here; j < inside; j++, i++) {
                 const cell_t next = MIXED(m, i + 1);
-                value = 0.25F * (before + next) + 0.5F * here;
-                put(to, &value, sums, trust, j, pulled);
-                before = here;
+                value = pair + (here + next);
+                put(to, &value, m.scale / 4, &finish, j, steps);
+                pair = here + next;
                 here = next;
             }
         } else if (p.motion == GK_DOWN) {
             for (cell_t before = MIXED(m, i - 1); j < inside; j++, i += 2) {
                 const cell_t next = MIXED(m, i + 1);
-                value = 0.25F * (before + next) + 0.5F * MIXED(m, i);
-                put(to, &value, sums, trust, j, pulled);
+                value = 0.5F * (before + next) + MIXED(m, i);
+                put(to, &value, m.scale / 2, &finish, j, steps);
                 before = next;
             }
         } else {
             for (; j + 2 <= inside; j += 2, i++) {
                 const cell_t next = MIXED(m, i + 1);
-                value = 0.5F * here + 0.5F * next;
-                put(to, &here, sums, trust, j, pulled);
-                put(to, &value, sums, trust, j + 1, pulled);
+                value = here + next;
+                put(to, &here, m.scale, &finish, j, steps);
+                put(to, &value, m.scale / 2, &finish, j + 1, steps);
                 here = next;
             }
         }
     }
 }
 
+#define STEPS(steps)                                                                                         \
+    case steps:                                                                                              \
+        filter_row(m, *columns, f, to, steps);                                                               \
+        break
+
 void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
-                       const gk_cell_t *sums, float trust, gk_cell_t *out)
+                       const gk_finish_t *finish, gk_cell_t *out)
 {
     const int64_t length = columns->end - columns->first;
     for (int64_t r = 0; r < rows->end - rows->first; r++) {
         const mix_t m = mix_of(in, rows->taps + rows->first + r, rows->origin, columns->inputs);
-        if (sums)
-            filter_row(m, *columns, sums + r * length, trust, (cell_t *)out + r * length, true);
-        else
-            filter_row(m, *columns, NULL, 0, (cell_t *)out + r * length, false);
+        const gk_finish_t f = gk_finish_from(*finish, r * length);
+        cell_t *to = (cell_t *)out + r * length;
+        switch ((f.sums ? (f.trust > 0 ? PULLED : PINNED) : 0) | (f.present ? MIXING : 0)) {
+            STEPS(0);
+            STEPS(MIXING);
+            STEPS(PULLED);
+            STEPS(PULLED | MIXING);
+            STEPS(PINNED);
+        default:
+            filter_row(m, *columns, f, to, PINNED | MIXING);
+        }
     }
 }
 
 void GK_KERNEL(average)(const float *const *fields, const float *weights, int count, float doubt,
-                        int64_t length, float *out)
+                        int64_t length, float *out, float *totals)
 {
     typedef float floats_t __attribute__((vector_size(GK_LANES > 2 ? 32 : 16), aligned(4), may_alias));
     typedef int32_t ints_t __attribute__((vector_size(sizeof(floats_t))));
     for (int64_t i = 0; i < length; i += sizeof(floats_t) / sizeof(float)) {
-        floats_t sum = {0}, total = sum + doubt;
+        floats_t sum = {0}, total = {0};
         for (int j = 0; j < count; j++) {
             const floats_t value = *(const floats_t *)(fields[j] + i), weight = weights[j] + (floats_t){0};
             const ints_t known = value == value; /* NOLINT(misc-redundant-expression) */
             sum += weight * (floats_t)((ints_t)value & known);
             total += (floats_t)((ints_t)weight & known);
         }
-        *(floats_t *)(out + i) = sum / total;
+        *(floats_t *)(out + i) = sum / (total + doubt);
+        *(floats_t *)(totals + i) = total;
     }
 }
 
-void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, gk_cell_t *guess)
+void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, const gk_cell_t *guess,
+                     gk_cell_t *out)
 {
     const cell_t factor = {level, 1, 1, 1, 1, 1, 1, 1}, *from = (const cell_t *)sums;
-    cell_t *to = (cell_t *)guess;
+    const cell_t trusts = {0.5F, trust, trust, trust, trust, trust, trust, trust};
     for (int64_t i = 0; i < count; i++)
-        to[i] = (factor * from[i] + trust * to[i]) / (sums[i].channel[0] + trust);
+        ((cell_t *)out)[i] =
+            (factor * from[i] + trusts * ((const cell_t *)guess)[i]) / (sums[i].channel[0] + trusts);
 }
 
 void GK_KERNEL(weigh)(const gk_cell_t *cells, const int64_t *at, const float *positions, int64_t count,

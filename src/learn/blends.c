@@ -1,6 +1,6 @@
 /* Ridge regression of the hidden observations on their features. Each class of cell departs from the weights
  * that all share. Which features to use, and how strong a ridge, is decided by cross-validation over
- * snapshots, whose errors then calibrate the error bars. */
+ * snapshots. */
 #include "core/engine.h"
 #include "learn/validate.h"
 
@@ -34,22 +34,44 @@ typedef struct {
 
 typedef double weights_t[GK_CLASSES][GK_FEATURES];
 
-/* The classes on either side of a position, and the share of the second. */
-static int class_of(const gk_point_t *point, bool uses_grid, double *beyond)
-{
-    const int knot = uses_grid || point->position == GK_KNOTS ? (int)point->position : 0;
-    *beyond = uses_grid ? point->position - (float)knot : 0;
-    return knot;
-}
-
 typedef struct {
     gk_points_t points;
     int64_t variable;
     int first_source;
+    const double *says; /* each snapshot's weight */
     double *partials;
 } summing_t;
 
-enum { POINTS_PER_TASK = 1024 };
+/* A snapshot's points err alike. So one with many points, or with large misses, must not drown the others. */
+static gkl_status_t weigh_snapshots(gk_work_t *work, gk_points_t points, int64_t variable, double *says)
+{
+    enum { PRIOR_COUNT = 50 };
+    double *counts = GK_ZEROS(&work->arena, double, 2 * points.snapshots), count = 0, energy = 0, seen = 0,
+           total = 0;
+    GK_TRY(gk_arena_check(&work->arena));
+    double *energies = counts + points.snapshots;
+    for (const gk_point_t *point = points.points; point < points.points + points.count; point++) {
+        const double own = point->variable == variable,
+                     miss = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS];
+        counts[point->snapshot] += own;
+        energies[point->snapshot] += own * miss * miss;
+    }
+    GK_TRY(gk_sum_all(work, counts, 2 * points.snapshots));
+    for (int64_t s = 0; s < points.snapshots; s++) {
+        count += counts[s];
+        energy += energies[s];
+        seen += counts[s] > 0;
+    }
+    for (int64_t s = 0; s < points.snapshots && count > 0; s++) {
+        const double roughness =
+            ((energy > 0 ? energies[s] / energy * count : 0) + PRIOR_COUNT) / (counts[s] + PRIOR_COUNT);
+        says[s] = 1 / (1 + roughness) / (1 + counts[s] / (count / seen + PRIOR_COUNT));
+        total += says[s] * counts[s];
+    }
+    for (int64_t s = 0; s < points.snapshots && count > 0; s++)
+        says[s] *= count / total;
+    return GKL_OK;
+}
 
 static void flush(const gk_work_t *work, int first, double (*rows)[GK_FEATURES], int *held, gram_t *gram)
 {
@@ -66,22 +88,22 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
     const int first = s->first_source * GK_CHANNELS;
     double rows[GK_CLASSES][HELD][GK_FEATURES];
     int held[GK_CLASSES] = {0};
-    const gk_point_t *end = s->points.points + gk_min((task + 1) * POINTS_PER_TASK, s->points.count);
-    for (const gk_point_t *point = s->points.points + task * POINTS_PER_TASK; point < end; point++) {
+    const gk_point_t *end = s->points.points + gk_min((task + 1) * GK_POINTS_PER_TASK, s->points.count);
+    for (const gk_point_t *point = s->points.points + task * GK_POINTS_PER_TASK; point < end; point++) {
         double beyond = 0;
-        const int knot = class_of(point, true, &beyond);
+        const int knot = gk_class_of(point, true, &beyond);
         for (int c = knot; point->variable == s->variable && c <= knot + (beyond > 0); c++) {
-            const double root = sqrt(c == knot ? 1 - beyond : beyond);
+            const double root = sqrt(s->says[point->snapshot] * (c == knot ? 1 - beyond : beyond));
             double *row = rows[c][held[c]];
             for (int source = s->first_source; source < GK_SOURCES; source++)
                 for (int channel = 0; channel < GK_CHANNELS; channel++)
                     row[source * GK_CHANNELS + channel] = root * point->sources[source].channel[channel];
             held[c]++;
         }
-        const bool fold_ends = point + 1 == end || point[1].fold != point->fold;
+        const bool snapshot_ends = point + 1 == end || point[1].snapshot != point->snapshot;
         for (int c = 0; c < GK_CLASSES; c++)
-            if (held[c] == HELD || (held[c] > 0 && fold_ends))
-                flush(local, first, rows[c], held + c, &grams->of[c][point->fold]);
+            if (held[c] == HELD || (held[c] > 0 && snapshot_ends))
+                flush(local, first, rows[c], held + c, &grams->of[c][point->snapshot % GK_FOLDS]);
     }
     return GKL_OK;
 }
@@ -91,7 +113,8 @@ static subset_t subset_of(recipe_t recipe)
     subset_t subset = {0};
     for (int f = 0; f < GK_FEATURES && recipe.uses_guesses; f++) {
         const int channel = f % GK_CHANNELS;
-        const bool on_grid = f / GK_CHANNELS != GK_SOURCE_GUESSES || channel == GK_FLAT;
+        const bool on_grid =
+            f / GK_CHANNELS != GK_SOURCE_GUESSES || channel == GK_FLAT || channel == GK_SPREAD;
         if (channel != GK_WEIGHT && f != TARGET && (recipe.uses_grid || !on_grid) &&
             (recipe.uses_time || channel < GK_CARRIED))
             subset.features[subset.count++] = f;
@@ -119,7 +142,8 @@ static void add_equations(const gram_t *gram, const subset_t *subset, equations_
     e->energy += gram->at[TARGET][TARGET];
 }
 
-/* Moves the weights to the ridge solution about their present values. */
+/* Moves the weights to the ridge solution about their present values. A guess is safest together with the
+ * interpolation of its misses, so the sum of a channel's weights is held down as well as each one. */
 static void improve(const gk_work_t *work, const equations_t *given, const subset_t *subset, double ridge,
                     double *weights, double *scratch)
 {
@@ -128,8 +152,13 @@ static void improve(const gk_work_t *work, const equations_t *given, const subse
     for (int i = 0; i < subset->count; i++)
         present[i] = weights[subset->features[i]];
     gk_subtract_product(e.matrix, subset->count, present, e.side);
-    for (int i = 0; i < subset->count; i++) /* the features are floats, and no more independent than that */
+    for (int i = 0; i < subset->count; i++) {
+        const int channel = subset->features[i] % GK_CHANNELS;
+        for (int j = 0; j <= i && channel != GK_MISS; j++)
+            e.matrix[gk_packed(i) + j] += subset->features[j] % GK_CHANNELS == channel ? 3 * ridge : 0;
+        /* The features are floats, and no more independent than that. */
         e.matrix[gk_diagonal(i)] += ridge + 1e-12 * e.matrix[gk_diagonal(i)] + 1e-300;
+    }
     work->kernels->solve(&(gk_systems_t){subset->count, 1, {e.matrix}, {e.side}, 1, false}, scratch);
     for (int i = 0; i < subset->count && isfinite(e.side[0]); i++)
         weights[subset->features[i]] += e.side[i];
@@ -176,6 +205,7 @@ static double squared_error(const gram_t *gram, const subset_t *subset, const do
 typedef struct {
     recipe_t recipe;
     double errors[GK_FOLDS], total;
+    weights_t weights[GK_FOLDS + 1]; /* without each fold, and with all */
 } trial_t;
 
 typedef struct {
@@ -190,11 +220,12 @@ static gkl_status_t cross_validate(gk_work_t *local, void *context, int64_t numb
     const subset_t subset = subset_of(trial->recipe);
     double *scratch = GK_NEW(&local->arena, double, gk_solve_scratch(GK_FEATURES));
     GK_TRY(gk_arena_check(&local->arena));
+    regress(local, contest->grams, trial->recipe, ALL, trial->weights[ALL], scratch);
     for (int fold = 0; fold < GK_FOLDS; fold++) {
-        weights_t weights;
-        regress(local, contest->grams, trial->recipe, fold, weights, scratch);
+        regress(local, contest->grams, trial->recipe, fold, trial->weights[fold], scratch);
         for (int c = 0; c < GK_CLASSES; c++)
-            trial->errors[fold] += squared_error(&contest->grams->of[c][fold], &subset, weights[c]);
+            trial->errors[fold] +=
+                squared_error(&contest->grams->of[c][fold], &subset, trial->weights[fold][c]);
         trial->total += trial->errors[fold];
     }
     return GKL_OK;
@@ -210,16 +241,38 @@ static bool beats(const trial_t *challenger, const trial_t *holder, double count
     return gain > (everywhere ? 0.005 : 0.005 + 3 / sqrt(count));
 }
 
+/* Which of several close trials comes first is luck. So a choice takes an average of those that use no other
+ * features than its own, weighted by their errors. */
+static void average_trials(const trial_t *trials, const trial_t *end, const trial_t *best, trial_t *chosen)
+{
+    const double doubt = 0.02; /* the excess of squared error at which a trial counts e times less */
+    double total = 0;
+    *chosen = (trial_t){best->recipe};
+    for (const trial_t *trial = trials; trial < end && best != trials; trial++) {
+        const double share = exp(fmin(1 - trial->total / best->total, 0) / doubt);
+        if (trial->recipe.uses_grid > best->recipe.uses_grid ||
+            trial->recipe.uses_time > best->recipe.uses_time || isnan(trial->total))
+            continue;
+        total += share;
+        double *average = (double *)chosen->weights;
+        for (size_t j = 0; j < sizeof chosen->weights / sizeof(double) && share > 0; j++)
+            average[j] += share / total * (((const double *)trial->weights)[j] - average[j]);
+    }
+}
+
 /* Tries ever more features. Chooses a recipe with time, and one without, and tells the first's gain. */
 static gkl_status_t choose(gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
-                           recipe_t chosen[2], double *gain)
+                           trial_t chosen[2], double *gain)
 {
     enum { KINDS = 4, RIDGES = 5 };
     static const double ridges[RIDGES] = {3, 0.3, 0.03, 3e-3, 3e-4};
-    trial_t trials[1 + KINDS * RIDGES] = {0}, *end = trials + 1;
+    trial_t *trials = GK_NEW(&work->arena, trial_t, 1 + RIDGES * (1 + has_grid) * (1 + has_times));
+    GK_TRY(gk_arena_check(&work->arena));
+    trial_t *end = trials + 1;
+    *trials = (trial_t){0};
     for (int kind = 0; kind < KINDS; kind++)
         for (int r = 0; r < RIDGES && (kind / 2 <= has_grid) && (kind % 2 <= has_times); r++)
-            end++->recipe = (recipe_t){true, kind / 2, kind % 2, ridges[r]};
+            *end++ = (trial_t){{true, kind / 2, kind % 2, ridges[r]}};
     GK_TRY(gk_each(work, end - trials, has_grid ? 1e6 : 2e4, cross_validate, &(contest_t){grams, trials}));
     const trial_t *best[2] = {trials, trials};
     for (const trial_t *kind = trials + 1; kind < end; kind += RIDGES) {
@@ -229,100 +282,20 @@ static gkl_status_t choose(gk_work_t *work, const grams_t *grams, double count, 
         for (int lone = 0; lone < (winner->recipe.uses_time ? 1 : 2); lone++)
             best[lone] = beats(winner, best[lone], count) ? winner : best[lone];
     }
-    chosen[0] = best[0]->recipe;
-    chosen[1] = best[1]->recipe;
+    for (int lone = 0; lone < 2; lone++)
+        average_trials(trials, end, best[lone], chosen + lone);
     *gain = trials->total > 0 ? 1 - best[0]->total / trials->total : 0;
     return GKL_OK;
 }
 
-/* A histogram of log2(|error| / deviation). Each point is split between two bins, so nothing jumps. */
-enum { BINS_PER_OCTAVE = 16, OCTAVES = 64, BINS = BINS_PER_OCTAVE * OCTAVES + 2 };
-
-typedef struct {
-    double bins[GK_CLASSES][BINS], squares, count;
-} tally_t;
-
-static void tally_point(const gk_point_t *point, bool uses_grid, weights_t weights, tally_t *tally)
+static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const trial_t *trial, gk_blend_t *blend,
+                                 double *expected_error)
 {
-    double beyond = 0;
-    const int knot = class_of(point, uses_grid, &beyond);
-    const double *near = weights[knot], *far = weights[knot + (beyond > 0)];
-    double error = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS], sums[GK_CHANNELS] = {0};
-    for (int source = uses_grid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++)
-        for (int c = 0, f = source * GK_CHANNELS; c < GK_CHANNELS; c++, f++)
-            sums[c] += (near[f] + beyond * (far[f] - near[f])) * point->sources[source].channel[c];
-    for (int c = 0; c < GK_CHANNELS; c++)
-        error -= sums[c];
-    tally->squares += pow(error / point->gain, 2);
-    tally->count++;
-    const double place =
-        BINS_PER_OCTAVE * fmin(fmax(log2(fabs(error) / point->deviation) + OCTAVES / 2., 0), OCTAVES);
-    const int bin = (int)place;
-    for (int c = knot; c <= knot + (beyond > 0); c++) {
-        const double share = c == knot ? 1 - beyond : beyond;
-        tally->bins[c][bin] += share * (1 - (place - bin));
-        tally->bins[c][bin + 1] += share * (place - bin);
-    }
-}
-
-typedef struct {
-    gk_points_t points;
-    int64_t variable;
-    bool uses_grid;
-    weights_t weights[GK_FOLDS];
-    double *partials;
-} scoring_t;
-
-static gkl_status_t tally_points(gk_work_t *local, void *context, int64_t task)
-{
-    scoring_t *s = context;
-    const gk_point_t *end = s->points.points + gk_min((task + 1) * POINTS_PER_TASK, s->points.count);
-    for (const gk_point_t *point = s->points.points + task * POINTS_PER_TASK; point < end; point++)
-        if (point->variable == s->variable)
-            tally_point(point, s->uses_grid, s->weights[point->fold], (tally_t *)s->partials + local->index);
-    return GKL_OK;
-}
-
-/* The factor that puts nine errors in ten within 1.645 deviations, pulled toward `prior` if points are few.
- */
-static double calibration(const double *bins, double prior, double prior_count)
-{
-    double count = 0, below = 0;
-    for (int bin = 0; bin < BINS; bin++)
-        count += bins[bin];
-    int bin = 0;
-    while (bin < BINS - 1 && below + bins[bin] < 0.9 * count)
-        below += bins[bin++];
-    if (!(bins[bin] > 0))
-        return prior;
-    const double place = bin - 0.5 + (0.9 * count - below) / bins[bin], trust = count / (count + prior_count);
-    return pow(exp2(place / BINS_PER_OCTAVE - OCTAVES / 2.) / 1.645, trust) * pow(prior, 1 - trust);
-}
-
-static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const grams_t *grams, recipe_t recipe,
-                                 double *scratch, gk_blend_t *blend, double *expected_error)
-{
-    scoring_t scoring = {s->points, s->variable, recipe.uses_grid};
-    tally_t *tally = GK_NEW(&work->arena, tally_t, 1);
-    GK_TRY(gk_arena_check(&work->arena));
-    blend->uses_grid = recipe.uses_grid;
-    blend->uses_time = recipe.uses_time;
-    regress(work, grams, recipe, ALL, blend->weights, scratch);
-    for (int fold = 0; fold < GK_FOLDS; fold++)
-        regress(work, grams, recipe, fold, scoring.weights[fold], scratch);
-    GK_TRY(gk_each_summing(work, gk_blocks(s->points.count, POINTS_PER_TASK), 400. * POINTS_PER_TASK,
-                           tally_points, &scoring, &scoring.partials, tally->bins[0],
-                           sizeof *tally / sizeof(double)));
-    GK_TRY(gk_sum_all(work, tally->bins[0], sizeof *tally / sizeof(double)));
-    double pooled[BINS] = {0};
-    for (int c = 0; c < GK_KNOTS; c++)
-        gk_add(pooled, tally->bins[c], BINS);
-    const double overall = calibration(pooled, 1, 4);
-    for (int c = 0; c < GK_CLASSES; c++)
-        blend->factors[c] =
-            c < GK_KNOTS ? calibration(tally->bins[c], overall, 100) : calibration(tally->bins[c], 1, 4);
-    *expected_error = tally->count > 0 ? sqrt(tally->squares / tally->count) : -1;
-    return GKL_OK;
+    blend->uses_grid = trial->recipe.uses_grid;
+    blend->uses_time = trial->recipe.uses_time;
+    memcpy(blend->weights, trial->weights[ALL], sizeof blend->weights);
+    return gk_calibrate_blend(work, s->points, s->variable, (const double *)trial->weights, blend,
+                              expected_error);
 }
 
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
@@ -330,22 +303,23 @@ gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable
 {
     const int64_t mark = work->arena.used, size = sizeof(grams_t) / sizeof(double);
     grams_t *grams = GK_NEW(&work->arena, grams_t, 1);
-    double *scratch = GK_NEW(&work->arena, double, gk_solve_scratch(GK_FEATURES));
+    double *says = GK_NEW(&work->arena, double, points.snapshots);
     GK_TRY(gk_arena_check(&work->arena));
-    summing_t s = {points, variable, has_grid ? 0 : GK_SOURCE_GUESSES, NULL};
-    GK_TRY(gk_each_summing(work, gk_blocks(points.count, POINTS_PER_TASK), 4000. * POINTS_PER_TASK,
+    GK_TRY(weigh_snapshots(work, points, variable, says));
+    summing_t s = {points, variable, has_grid ? 0 : GK_SOURCE_GUESSES, says, NULL};
+    GK_TRY(gk_each_summing(work, gk_blocks(points.count, GK_POINTS_PER_TASK), 4000. * GK_POINTS_PER_TASK,
                            sum_points, &s, &s.partials, (double *)grams, size));
     GK_TRY(gk_sum_all(work, (double *)grams, size));
     double count = 0, unused = 0;
     for (int c = 0; c < GK_CLASSES; c++)
         for (int fold = 0; fold < GK_FOLDS; fold++)
             count += grams->of[c][fold].at[COUNT][COUNT];
-    recipe_t recipes[2];
-    GK_TRY(choose(work, grams, fmax(count, 1), has_grid, has_times, recipes, gain));
-    GK_TRY(finish_blend(work, &s, grams, recipes[0], scratch, blends, expected_error));
+    trial_t chosen[2];
+    GK_TRY(choose(work, grams, fmax(count, 1), has_grid, has_times, chosen, gain));
+    GK_TRY(finish_blend(work, &s, chosen, blends, expected_error));
     blends[1] = blends[0];
-    if (recipes[0].uses_time)
-        GK_TRY(finish_blend(work, &s, grams, recipes[1], scratch, blends + 1, &unused));
+    if (chosen->recipe.uses_time)
+        GK_TRY(finish_blend(work, &s, chosen + 1, blends + 1, &unused));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

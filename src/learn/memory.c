@@ -36,7 +36,7 @@ static double decomposition_size(const job_t *job)
 
 static double learning_size(const job_t *job, bool polished)
 {
-    const double refiner = job->threads * 48 * job->pixels, points = 2e6;
+    const double refiner = job->threads * 52 * job->pixels, points = 2e6;
     const double samples = 2 * gk_most_packed(job->snapshots * job->pixels);
     const double models = job->snapshots * (3.5 * job->packed + 4 * job->stride + 24);
     const double polish =

@@ -10,7 +10,7 @@ enum { MOST_POINTS = 60000, LEAST_POINTS_PER_VARIABLE = 4000, ENOUGH_SNAPSHOTS =
 typedef struct {
     gk_trial_t trial;
     int64_t count;
-    int32_t *folds;     /* for each rank of a snapshot */
+    int32_t *numbers;   /* for each rank of a snapshot, its number among those with points */
     int64_t *snapshots; /* that are swept */
     int64_t *offsets;   /* of their points */
     double *shares;     /* of each variable's hidden cells that become points */
@@ -142,9 +142,8 @@ static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t beg
         GK_TRY(gk_refiner_guess(local, &refiner, sweep->snapshots[j], chosen));
         for (int64_t v = 0; v < sweep->trial.fit->basis->layout.count; v++)
             GK_TRY(describe_points(local, sweep, &refiner, v, chosen, &next));
-        for (gk_point_t *point = first; point < next;
-             point++) /* a snapshot's points err alike, so they stay together */
-            point->fold = sweep->folds[sweep->trial.ranks[sweep->snapshots[j]]];
+        for (gk_point_t *point = first; point < next; point++)
+            point->snapshot = sweep->numbers[sweep->trial.ranks[sweep->snapshots[j]]];
     }
     return GKL_OK;
 }
@@ -152,14 +151,14 @@ static gkl_status_t sweep_snapshots(gk_work_t *local, void *context, int64_t beg
 gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *points)
 {
     const gkl_fit_t *fit = trial.fit;
-    sweep_t sweep = {trial, .folds = GK_ZEROS(&work->arena, int32_t, fit->view.snapshots)};
+    sweep_t sweep = {trial, .numbers = GK_ZEROS(&work->arena, int32_t, fit->view.snapshots)};
     GK_TRY(plan(work, &sweep));
     gk_point_t *all = GK_NEW(&work->arena, gk_point_t, points->count + sweep.offsets[sweep.count]);
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t j = 0; j < sweep.count; j++)
-        sweep.folds[trial.ranks[sweep.snapshots[j]]] = 1;
+        sweep.numbers[trial.ranks[sweep.snapshots[j]]] = 1;
     for (int64_t rank = 0; rank < fit->view.snapshots; rank++)
-        sweep.folds[rank] = sweep.folds[rank] ? (int32_t)(points->snapshots++ % GK_FOLDS) : 0;
+        sweep.numbers[rank] = sweep.numbers[rank] ? (int32_t)points->snapshots++ : 0;
     if (points->count > 0)
         memcpy(all, points->points, (size_t)points->count * sizeof *all);
     sweep.points = all + points->count;

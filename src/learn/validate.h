@@ -5,7 +5,7 @@
 #include "fit/refiner.h"
 #include "learn/bayes.h"
 
-enum { GK_FOLDS = 5 };
+enum { GK_FOLDS = 5, GK_POINTS_PER_TASK = 1024 };
 
 /* A hidden observation. Among the guesses, channel GK_WEIGHT is 1 and GK_MISS is the value to predict. */
 typedef struct {
@@ -13,8 +13,17 @@ typedef struct {
     float position;  /* see the classes of gk_band_t */
     float deviation; /* that the model expects, in the features' units */
     float gain;
-    int32_t variable, fold;
+    int32_t variable;
+    int32_t snapshot; /* counts those that have points. They are dealt into the folds in turn */
 } gk_point_t;
+
+/* The classes on either side of a point's position, and the share of the second. */
+static inline int gk_class_of(const gk_point_t *point, bool uses_grid, double *beyond)
+{
+    const int knot = uses_grid || point->position == GK_KNOTS ? (int)point->position : 0;
+    *beyond = uses_grid ? point->position - (float)knot : 0;
+    return knot;
+}
 
 typedef struct {
     int64_t count;
@@ -39,6 +48,11 @@ gkl_status_t gk_collect_points(gk_work_t *work, gk_trial_t trial, gk_points_t *p
  * blends do nothing. */
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
                            bool has_times, gk_blend_t blends[2], double *expected_error, double *gain);
+
+/* Finds a blend's factors and expected error. `weights` holds, for each fold, those that were fitted without
+ * it. */
+gkl_status_t gk_calibrate_blend(gk_work_t *work, gk_points_t points, int64_t variable, const double *weights,
+                                gk_blend_t *blend, double *expected_error);
 
 /* A model under trial, and what the trials have found. */
 typedef struct {

@@ -6,10 +6,9 @@
 #include "core/layout.h"
 
 typedef enum {
-    GK_NEAREST,  /* from the finest scale that has observations; channel 0 holds that scale's level */
-    GK_LOCAL,    /* the same, from 4 cells up */
-    GK_REGIONAL, /* from 16 cells up */
-    GK_HARMONIC, /* a solution of Laplace's equation in the gaps */
+    GK_NEAREST, /* from the finest scale that has observations; channel 0 holds that scale's level */
+    GK_LOCAL,   /* the same, from 4 cells up */
+    GK_SPLINE,  /* a thin plate under tension, which carries slopes into the gaps */
     GK_INTERPOLATIONS
 } gk_interpolation_t;
 
@@ -20,9 +19,11 @@ typedef struct gk_pyramid gk_pyramid_t;
 gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool layered, gk_span_t span,
                         gk_pyramid_t **pyramid);
 
-/* Takes the cells that `mask` names. Both are indexed by local pixel. Collective. */
-gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *pyramid, const gk_cell_t *cells,
-                             const uint64_t *mask);
+/* Room for this process's cells, each multiplied by its weight. */
+gk_cell_t *gk_pyramid_input(const gk_pyramid_t *pyramid);
+
+/* Takes in those cells. Collective. */
+gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *pyramid);
 
 /* How far one call can interpolate from a pixel on. */
 int64_t gk_band_end(const gk_pyramid_t *pyramid, int64_t pixel);

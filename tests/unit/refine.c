@@ -23,6 +23,31 @@ TEST(grids_of_one_to_three_dimensions_help)
                                   gappy));
 }
 
+/* Laplace's equation in the gaps of each snapshot, by Gauss-Seidel sweeps. */
+static table_t membrane_filled(table_t gappy, int64_t columns)
+{
+    const table_t filled = mean_filled(gappy);
+    for (int sweep = 0; sweep < 200; sweep++) {
+        EACH_CELL (j, filled) {
+            const int64_t i = j % filled.columns, x = i % columns;
+            if (isnan(gappy.at[j]))
+                filled.at[j] = (filled.at[j - (x > 0)] + filled.at[j + (x < columns - 1)] +
+                                filled.at[j - columns * (i >= columns)] +
+                                filled.at[j + columns * (i < filled.columns - columns)]) /
+                               4;
+        }
+    }
+    return filled;
+}
+
+/* The grid is long enough to be solved in several pieces. */
+TEST(slopes_carry_into_the_gaps)
+{
+    const table_t truth = waves(12, 300, 20), gappy = with_clouds(truth, 300, 0.3);
+    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){300, 20}, NULL),
+          0.7 * gap_error(membrane_filled(gappy, 20), truth, gappy));
+}
+
 TEST(a_shuffled_grid_costs_nothing)
 {
     const table_t truth = waves(S, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
@@ -162,8 +187,8 @@ TEST(each_variable_has_its_own_grid_and_scale)
     CLOSE(1e6 * expected_error(r.basis, 1) / gap_error(second, parts[1], gaps[1]), 1.2, 0.4);
 }
 
-RUN(CASE(grids_of_one_to_three_dimensions_help), CASE(a_shuffled_grid_costs_nothing),
-    CASE(a_periodic_grid_fills_across_its_seam),
+RUN(CASE(grids_of_one_to_three_dimensions_help), CASE(slopes_carry_into_the_gaps),
+    CASE(a_shuffled_grid_costs_nothing), CASE(a_periodic_grid_fills_across_its_seam),
     CASE(times_help_in_any_order_and_unit_and_fill_empty_snapshots), CASE(error_bars_hold_for_new_snapshots),
     CASE(what_was_learnt_fills_a_lone_snapshot), CASE(polishing_betters_the_modes_and_leaves_the_fill),
     CASE(each_variable_has_its_own_grid_and_scale))
