@@ -1,6 +1,7 @@
 #include "backend/parallel.h"
 
 #ifdef _OPENMP
+#include <math.h>
 #include <omp.h>
 #include <time.h>
 #include <unistd.h>
@@ -33,8 +34,8 @@ static double seconds(clockid_t clock)
 }
 
 /* Where other programs hold the cores, OpenMP's threads spin while they wait for one that has none, and a
- * loop can take many times longer than on one thread. After such a loss, loops run alone for ten times as
- * long. */
+ * loop can take many times longer than on one thread. After such a loss, loops run alone for as long again;
+ * and for up to ten times as long if it recurs, as a first loss may be no more than a thread's start. */
 void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *context, int index), void *context)
 {
     const double start = seconds(CLOCK_MONOTONIC), most_credit = 0.01, most_debt = 0.002;
@@ -52,8 +53,10 @@ void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *contex
     }
     const double end = seconds(CLOCK_MONOTONIC), saved = crowding->saved + worked - (end - start);
     crowding->saved = saved < -most_debt ? 0 : saved < most_credit ? saved : most_credit;
-    if (saved < -most_debt)
-        crowding->alone_until = end + (saved > -0.05 ? -10 * saved : 0.5);
+    if (saved < -most_debt) {
+        crowding->patience = fmin(3 * crowding->patience + 1, 10);
+        crowding->alone_until = end + fmin(-saved * crowding->patience, 0.5);
+    }
 }
 
 int gk_hold_forked(void)

@@ -176,9 +176,12 @@ static void read_variable(dataset_t *data, const variable_t *variable, const par
     const int64_t batch = least(least(most(wanted / step_bytes / chunk, 1) * chunk, room), slicing.steps);
     if (storage == NC_CHUNKED)
         check(file, nc_set_var_chunk_cache(file.id, variable->id, 1, 1, 1));
-    void *stored = allocate(batch * field->pixels, size);
+    const bool in_place = size == type_size(data->type) && slicing.outer == 1 &&
+                          field->pixels == data->pixels && !data->spilled;
+    void *buffer = allocate(in_place ? 0 : batch * field->pixels, size);
     for (int64_t first = 0; first < slicing.steps; first += batch) {
         const int64_t count = least(batch, slicing.steps - first);
+        void *stored = in_place ? (char *)data->values + (part->first + first) * step_bytes : buffer;
         select_steps(variable, slicing.axis, first, count, corner, edges);
         check(file, nc_get_vara(file.id, variable->id, corner, edges, stored));
         for (int64_t s = 0; s < count; s++) {
@@ -193,7 +196,7 @@ static void read_variable(dataset_t *data, const variable_t *variable, const par
         if (data->request.beside && field == data->fields)
             show_progress((double)(part->first + first) / (double)data->snapshots);
     }
-    release(stored);
+    release(buffer);
 }
 
 static void read_netcdf(dataset_t *data)

@@ -15,27 +15,32 @@
 typedef struct {
     void *filled, *errors;
     uint8_t *flags;
+    int64_t first, count; /* snapshots */
     bool ready;
 } buffer_t;
 
 typedef struct {
     dataset_t *data;
     const gkl_fit_t *fit;
-    int64_t blocks, buffer_count;
+    int64_t threads, longest, buffer_count;
     buffer_t *buffers;
     int64_t taken, written; /* blocks */
+    int64_t next;           /* the first snapshot that no block has taken */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     char failure[512]; /* only the writer may exit, as it may be staging a file */
     streamed_t result;
 } stream_t;
 
-static block_t block_of(const stream_t *s, int64_t number)
+/* Blocks shorten toward the end, so that the threads finish together. */
+static buffer_t *take_block(stream_t *s)
 {
-    const buffer_t *buffer = s->buffers + number % s->buffer_count;
-    const int64_t first = number * s->data->snapshots / s->blocks;
-    return (block_t){first, (number + 1) * s->data->snapshots / s->blocks - first, buffer->filled,
-                     buffer->errors, buffer->flags};
+    buffer_t *buffer = s->buffers + s->taken++ % s->buffer_count;
+    const int64_t left = s->data->snapshots - s->next, share = (left - 1) / (3 * s->threads / 2) + 1;
+    buffer->first = s->next;
+    buffer->count = least(least(most(share, s->longest / 4), s->longest), left);
+    s->next += buffer->count;
+    return buffer;
 }
 
 static void write_block(stream_t *s, block_t block)
@@ -53,15 +58,15 @@ static void write_block(stream_t *s, block_t block)
 static void work(stream_t *s, bool writes)
 {
     pthread_mutex_lock(&s->lock);
-    while ((writes ? s->written : s->taken) < s->blocks && !*s->failure) {
-        const bool can_write = writes && s->buffers[s->written % s->buffer_count].ready;
-        if (!can_write && s->taken == least(s->written + s->buffer_count, s->blocks)) {
+    while ((s->next < s->data->snapshots || (writes && s->written < s->taken)) && !*s->failure) {
+        buffer_t *oldest = s->buffers + s->written % s->buffer_count;
+        const bool can_write = writes && oldest->ready;
+        if (!can_write && (s->taken == s->written + s->buffer_count || s->next == s->data->snapshots)) {
             pthread_cond_wait(&s->changed, &s->lock);
             continue;
         }
-        const int64_t number = can_write ? s->written : s->taken++;
-        buffer_t *buffer = s->buffers + number % s->buffer_count;
-        const block_t block = block_of(s, number);
+        buffer_t *buffer = can_write ? oldest : take_block(s);
+        const block_t block = {buffer->first, buffer->count, buffer->filled, buffer->errors, buffer->flags};
         pthread_mutex_unlock(&s->lock);
         if (can_write)
             write_block(s, block);
@@ -95,17 +100,20 @@ streamed_t stream_fill(dataset_t *data, const gkl_fit_t *fit, bool with_errors)
     const int threads = (int)least(thread_count(arguments), data->snapshots);
     const int64_t size = (int64_t)type_size(data->type),
                   bytes = (with_errors ? 2 * size + 1 : size) * data->pixels;
-    stream_t s = {data, fit, .buffer_count = 2 * threads - 1, .lock = PTHREAD_MUTEX_INITIALIZER,
+    stream_t s = {data,
+                  fit,
+                  threads,
+                  .buffer_count = 2 * threads - 1,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
                   .changed = PTHREAD_COND_INITIALIZER};
     /* Each block works out its neighbours in time afresh, so it should not be very short. */
     const int64_t room =
         arguments->memory > 0 ? (int64_t)arguments->memory / 8 / s.buffer_count / bytes : INT64_MAX;
-    const int64_t longest = most(least(most(BLOCK_CELLS / data->pixels, 12), room), 1);
-    s.blocks =
-        least((data->snapshots + longest * threads - 1) / (longest * threads) * threads, data->snapshots);
+    s.longest = most(
+        least(least(most(BLOCK_CELLS / data->pixels, 12), room), (data->snapshots - 1) / threads + 1), 1);
     s.buffers = NEW(buffer_t, s.buffer_count);
-    const int64_t cells = (data->snapshots + s.blocks - 1) / s.blocks * data->pixels;
-    for (int64_t j = 0; j < least(s.buffer_count, s.blocks); j++)
+    const int64_t cells = s.longest * data->pixels;
+    for (int64_t j = 0; j < s.buffer_count; j++)
         s.buffers[j] =
             (buffer_t){allocate(cells, (size_t)size), with_errors ? allocate(cells, (size_t)size) : NULL,
                        with_errors ? NEW(uint8_t, cells) : NULL};
