@@ -5,6 +5,8 @@
 
 #ifdef __GLIBC__
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 #define READING " var mask memory"
@@ -13,6 +15,22 @@
 /* Null unless the BLAS is a threaded OpenBLAS. Its workers spin for a tenth of a second after loading, on the
  * cores that a short job needs. They start again when a BLAS call wants them. */
 int blas_thread_shutdown_(void) __attribute__((weak));
+
+/* Fresh small pages cost a short job a sixth of its time. So the heap takes a first stretch of huge ones, and
+ * keeps what is freed. */
+static void prepare_heap(void)
+{
+#ifdef __GLIBC__
+    enum { STRETCH = 30 << 20 };
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_ARENA_MAX, 1);
+    char *volatile stretch = malloc(STRETCH);
+    if (stretch)
+        (void)madvise(stretch - (uintptr_t)stretch % (uintptr_t)getpagesize(), STRETCH, MADV_HUGEPAGE);
+    free(stretch);
+#endif
+}
 
 int main(int argc, char **argv)
 {
@@ -29,10 +47,7 @@ int main(int argc, char **argv)
     arguments_t arguments;
     if (blas_thread_shutdown_)
         blas_thread_shutdown_();
-#ifdef M_MMAP_THRESHOLD /* fresh pages are dear, so buffers that are freed stay for the next use */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-#endif
+    prepare_heap();
     watch_signals();
     parse_arguments(argc, argv, commands, &arguments)->run(&arguments);
     gkl_options_free(arguments.options);

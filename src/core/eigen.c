@@ -124,7 +124,8 @@ static bool annul(gk_matrix_t matrix, gk_matrix_t rows, int64_t p, int64_t q)
     const double pp = row_p[p], qq = row_q[q], pq = row_p[q];
     if (!(fabs(pq) > 4 * DBL_EPSILON * sqrt(fabs(pp)) * sqrt(fabs(qq))))
         return false;
-    const double half = (qq - pp) / 2, tangent = pq / (half + copysign(hypot(half, pq), half));
+    const double ratio = (qq - pp) / (2 * pq), size = fabs(ratio);
+    const double tangent = copysign(1 / (size + (size < 1e100 ? sqrt(1 + size * size) : size)), ratio);
     const double cosine = 1 / sqrt(1 + tangent * tangent), sine = tangent * cosine;
     rotate(row_p, row_q, matrix.columns, cosine, sine);
     rotate(gk_row(rows, p), gk_row(rows, q), rows.columns, cosine, sine);

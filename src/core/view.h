@@ -29,6 +29,15 @@ static inline gk_matrix_t gk_rows_from(gk_matrix_t matrix, int64_t first)
     return (gk_matrix_t){gk_row(matrix, first), matrix.columns, matrix.stride};
 }
 
+/* Has a product of so many multiplications fetch some rows. */
+static inline gk_fetch_t gk_fetch_rows(gk_matrix_t matrix, int64_t first, int64_t count,
+                                       double multiplications)
+{
+    const int64_t bytes = count * matrix.stride * (int64_t)sizeof(double);
+    return (gk_fetch_t){(const char *)gk_row(matrix, first), count > 0, bytes,
+                        .pace = (double)bytes / (multiplications + 1)};
+}
+
 static inline gk_matrix_t gk_matrix(gk_arena_t *arena, int64_t rows, int64_t columns)
 {
     return (gk_matrix_t){GK_ZEROS(arena, double, rows *gk_padded(columns)), columns, gk_padded(columns)};

@@ -108,9 +108,11 @@ static gkl_status_t make_guesses(gk_work_t *work, gk_refiner_t *r, gk_matrix_t o
         GK_TRY(gk_view_load(work, &r->fit->view,
                             (gk_tile_t){r->snapshot, 1, start, gk_min(64, basis->pixels - start)}, anomalies,
                             0));
-        work->kernels->product(&(gk_product_t){count, GK_CHANNELS, basis->modes.columns,
-                                               gk_row(basis->modes, first), basis->modes.stride, 1,
-                                               offsets.values, GK_CHANNELS, values[0], GK_CHANNELS, GK_SET});
+        gk_fetch_t ahead = gk_fetch_rows(basis->modes, first + count, gk_min(64, span.end - first - count),
+                                         (double)(count * GK_CHANNELS * basis->modes.columns));
+        work->kernels->product(&(gk_product_t){
+            count, GK_CHANNELS, basis->modes.columns, gk_row(basis->modes, first), basis->modes.stride, 1,
+            offsets.values, GK_CHANNELS, values[0], GK_CHANNELS, GK_SET, &ahead});
         for (int64_t j = 0, i = first; j < count; j++, i++) {
             const double *v = values[j], gain = r->gains[i] * per_unit, carried = timed * r->carried[i];
             r->fill[i] = basis->mean[i] - v[GK_MEAN];

@@ -51,8 +51,9 @@ def cases() -> None:
 def growth() -> None:
     program = Path(os.environ["GAPPYKL_BUILD"]) / "tests/bench/bench_large"
     with tempfile.TemporaryDirectory() as folder:
-        sizes = ((100, 200, 200), (100, 2000, 200), (1000, 200, 200))
-        small, *large = (output(program, Path(folder) / "series", *size) for size in sizes)
+        sizes = ((100, 200, 200), (100, 632, 633), (1000, 200, 200))
+        rounds = [[output(program, Path(folder) / "series", *size) for size in sizes] for _ in range(3)]
+    small, *large = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*rounds, strict=True))
     for name, result in zip(("pixels", "snapshots"), large, strict=True):
         memory = (result["data_mb"] + result["private_mb"]) / (small["data_mb"] + small["private_mb"])
         print(f"ten times the {name}: {result['seconds'] / small['seconds']:.1f}x time, {memory:.1f}x memory")

@@ -13,9 +13,9 @@ def data_folder() -> Path:
 
 
 def best(job: Job, budget: float = 1.0) -> float:
-    """The least seconds of as many runs as fit the budget, and of two at least unless one takes long."""
+    """The least seconds of as many runs as fit the budget, and of three at least unless they take long."""
     times: list[float] = []
-    while not times or sum(times) < budget or (len(times) < 2 and times[0] < 5 * budget):
+    while not times or sum(times) < budget or (len(times) < 3 and sum(times) < 10 * budget):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
