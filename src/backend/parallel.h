@@ -10,7 +10,7 @@ int gk_thread_count(int wanted);
 /* What one call's loops have found out about the cores' being free, in seconds. It starts as zeros. */
 typedef struct {
     double saved, alone_until;
-    double patience; /* how many times a loss the loops last ran alone for */
+    double patience; /* the latest spell alone, over the loss that caused it */
 } gk_crowding_t;
 
 /* Runs body(context, 0 .. threads - 1), index 0 on the calling thread. The others may follow it there. */

@@ -8,7 +8,7 @@ enum {
     GK_SOURCES =
         4, /* of features: three interpolations of the guesses on the grid, then the guesses themselves */
     GK_FEATURES = GK_SOURCES * GK_CHANNELS,
-    GK_KNOTS = 4,              /* classes of cell, from beside an observation to far from any */
+    GK_KNOTS = 5,              /* classes of cell, from beside an observation to out of reach of any */
     GK_CLASSES = GK_KNOTS + 1, /* the last is for a variable that the snapshot does not observe at all */
 };
 

@@ -13,7 +13,7 @@ enum {
     HAS_FENCES = 32,
     ALL_PARTS = 63
 };
-enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 671 };
+enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 803 };
 
 _Static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
                "a change needs a new format version");

@@ -30,14 +30,19 @@ gkl_status_t gk_bands(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool o
     return gk_pyramid_load(work, band->pyramid);
 }
 
+/* Cells among observations are at level 0.5 or so, and each class is 1.25 levels farther out. The last is
+ * only for cells that even the coarsest level knows little about, however large the grid. */
 static void classify(gk_band_t *band)
 {
     const float otherwise = band->refiner->seen[band->variable] == 0 ? GK_KNOTS : 0;
+    const float depth = band->pyramid ? (float)gk_pyramid_depth(band->pyramid) : 0;
     band->nearest = band->pyramid ? gk_interpolate(band->pyramid, GK_NEAREST, band->pixels) : NULL;
     for (int64_t j = 0; j < band->count; j++) {
         const float level = band->nearest ? band->nearest[band->at[j]].channel[GK_WEIGHT] : 0;
-        const float position = level > 0.5F ? (level - 0.5F) * 0.8F : 0;
-        band->classes[j] = otherwise + (position < GK_KNOTS - 1 ? position : GK_KNOTS - 1);
+        const float position = level > 0.5F ? (level - 0.5F) / 1.25F : 0;
+        const float known = level < depth ? (depth - level) / 0.75F : 0;
+        const float most = GK_KNOTS - 1 - (known < 1 ? known : 1);
+        band->classes[j] = otherwise + (position < most ? position : most);
     }
 }
 

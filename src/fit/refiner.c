@@ -75,7 +75,6 @@ static gkl_status_t solve_guesses(gk_work_t *work, gk_refiner_t *r, const gk_nei
     GK_TRY(gk_solve_batch(work, &(gk_batch_t){SYSTEMS, modes, matrices, width, steps, .scale = 1}));
     for (int64_t k = 0; k < modes; k++) {
         double *row = gk_row(offsets, k);
-
         row[GK_STIFF] = gk_row(steps, STIFF)[k];
         row[GK_MEAN] = row[GK_FLAT] = -own[k];
         row[GK_CARRIED] = carried[k];
@@ -119,7 +118,6 @@ static gkl_status_t make_guesses(gk_work_t *work, gk_refiner_t *r, gk_matrix_t o
             r->guesses[i] = (gk_cell_t){{
                 [GK_WEIGHT] = gain > 0 ? 1.F : 0.F,
                 [GK_MISS] = (float)((anomalies[i & 63] + v[GK_MEAN]) * gain),
-
                 [GK_STIFF] = (float)(v[GK_STIFF] * gain),
                 [GK_MEAN] = (float)(v[GK_MEAN] * gain),
                 [GK_FLAT] = (float)((level - r->fill[i]) * gain * flat),

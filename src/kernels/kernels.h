@@ -131,7 +131,7 @@ typedef struct {
     const gk_cell_t
         *sums;   /* an output is first pulled to (sums + trust * output) / (their channel 0 + trust) */
     float trust; /* may be 0 if that channel is 0 or 1: then observations replace outputs */
-    const gk_cell_t *present, *past; /* it is then mixed with these; the second goes with `sums` */
+    const gk_cell_t *present, *past; /* it is then mixed with `present` and, if there are `sums`, `past` */
     float shares[3];                 /* of the output and of those two */
 } gk_finish_t;
 

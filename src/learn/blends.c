@@ -177,15 +177,20 @@ static void regress(const gk_work_t *work, const grams_t *grams, recipe_t recipe
     improve(work, &pooled, &subset, recipe.ridge * pooled.energy, weights[0], scratch);
     for (int c = 1; c < GK_KNOTS; c++)
         gk_copy(weights[c], weights[0], GK_FEATURES);
+    if (recipe.uses_grid) { /* what holds near observations is unsafe out of their reach */
+        gk_zero(weights[GK_KNOTS - 1], GK_FEATURES);
+        weights[GK_KNOTS - 1][GK_SOURCE_GUESSES * GK_CHANNELS + GK_STIFF] = 1;
+    }
     for (int c = recipe.uses_grid ? 0 : GK_KNOTS; c < GK_CLASSES; c++) {
         equations_t own = {0};
         for (int fold = 0; fold < GK_FOLDS; fold++)
             if (fold != left_out && grams->of[c][fold].at[COUNT][COUNT] > 0)
                 add_equations(&grams->of[c][fold], &subset, &own);
+        /* The far classes' points come from few snapshots. */
+        const double ridge = c < GK_KNOTS - 2 ? recipe.ridge : fmax(recipe.ridge, 0.1);
         if (own.energy > 0)
-            improve(work, &own, &subset,
-                    c < GK_KNOTS ? recipe.ridge * pooled.energy / GK_KNOTS : 0.05 * own.energy, weights[c],
-                    scratch);
+            improve(work, &own, &subset, c < GK_KNOTS ? ridge * pooled.energy / 4 : 0.05 * own.energy,
+                    weights[c], scratch);
     }
 }
 

@@ -18,8 +18,8 @@ enum {
 /* How much observed weight it takes to overrule the next coarser level. */
 static const float push_pull_trust = 0.05F;
 
-/* Cascadic multigrid, from the finest level up. Slopes carry a few cells, so coarser levels have more
- * tension. */
+/* The spline's cascadic multigrid, listed from the finest level on. Slopes carry a few cells, so coarser
+ * levels have more tension. */
 static const gk_relaxation_t relaxations[JUNCTION + 1] = {
     {6, 0.02F, 0}, {6, 0.08F, 0.03F}, {6, 1, 0.03F}, {8, 1, 0.03F}};
 
@@ -128,6 +128,11 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     return gk_arena_check(arena);
 }
 
+int gk_pyramid_depth(const gk_pyramid_t *pyramid)
+{
+    return pyramid->depth;
+}
+
 gk_cell_t *gk_pyramid_input(const gk_pyramid_t *pyramid)
 {
     return pyramid->input;
@@ -149,21 +154,22 @@ static gkl_status_t join(gk_work_t *work, const gk_pyramid_t *p, level_t *level)
     return GKL_OK;
 }
 
-/* The top level's averages, drawn toward zero. */
-static const gk_cell_t *solve_top(const gk_pyramid_t *p, float trust)
+/* The top level's averages, drawn toward zero where little is observed. Channel 0 is drawn toward the depth.
+ */
+static const gk_cell_t *solve_top(const gk_pyramid_t *p)
 {
     const level_t *top = p->levels + p->depth - 1;
     gk_cell_t *guess = top->spline.buffers[0];
     for (int64_t i = 0; i < top->count; i++)
         guess[i] = (gk_cell_t){{(float)p->depth}};
-    p->kernels->pull(top->sums, top->count, trust, (float)(p->depth - 1), guess, guess);
+    p->kernels->pull(top->sums, top->count, push_pull_trust, (float)(p->depth - 1), guess, guess);
     return guess;
 }
 
 /* Each level takes the next coarser one's values where it has no observations. */
 static void push_pull(const gk_pyramid_t *p)
 {
-    const gk_cell_t *coarser = solve_top(p, push_pull_trust);
+    const gk_cell_t *coarser = solve_top(p);
     for (int l = p->depth - 2; l > 0; l--) {
         const level_t *level = p->levels + l;
         gk_cell_t *inherited = l > 1 ? level->spline.buffers[0] : p->seeds[GK_LOCAL];
@@ -206,7 +212,7 @@ int64_t gk_band_end(const gk_pyramid_t *p, int64_t pixel)
 static void hold_spline(gk_pyramid_t *p, int64_t first_slab)
 {
     if (!p->spline_seed) {
-        p->spline_seed = solve_top(p, 1e-9F);
+        p->spline_seed = solve_top(p);
         for (const level_t *level = p->levels + p->depth - 2; level > p->levels; level--)
             p->spline_seed =
                 gk_relax(&level->spline, p->spline_seed + level[1].window, (gk_span_t){0, level->shape[0]});

@@ -19,7 +19,10 @@ typedef struct gk_pyramid gk_pyramid_t;
 gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool layered, gk_span_t span,
                         gk_pyramid_t **pyramid);
 
-/* Room for this process's cells, each multiplied by its weight. */
+/* The level that GK_NEAREST tends to as a snapshot's observations dwindle. */
+int gk_pyramid_depth(const gk_pyramid_t *pyramid);
+
+/* Room for this process's cells, each multiplied by its weight. GK_SPLINE needs weights of 0 or 1. */
 gk_cell_t *gk_pyramid_input(const gk_pyramid_t *pyramid);
 
 /* Takes in those cells. Collective. */

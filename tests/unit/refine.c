@@ -48,6 +48,20 @@ TEST(slopes_carry_into_the_gaps)
           0.7 * gap_error(membrane_filled(gappy, 20), truth, gappy));
 }
 
+TEST(one_observation_is_not_spread_over_the_grid)
+{
+    const table_t truth = waves(S, ROWS, COLUMNS), lone = zeros(1, T);
+    const gkl_basis_t *basis = learnt(as_series(with_clouds(truth, ROWS, 0.4), ROWS), NULL).basis;
+    const double *mean = array_of(basis, GKL_ARRAY_MEAN).at;
+    EACH_CELL (j, lone)
+        lone.at[j] = j == 0 ? mean[0] + 2 : NAN;
+    const table_t filled = refitted(basis, wrapped(lone), NULL).filled;
+    double squares = 0;
+    for (int i = T / 2; i < T; i++)
+        squares += pow(filled.at[i] - mean[i], 2);
+    BELOW(sqrt(2 * squares / T), 0.5);
+}
+
 TEST(a_shuffled_grid_costs_nothing)
 {
     const table_t truth = waves(S, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
@@ -188,7 +202,8 @@ TEST(each_variable_has_its_own_grid_and_scale)
 }
 
 RUN(CASE(grids_of_one_to_three_dimensions_help), CASE(slopes_carry_into_the_gaps),
-    CASE(a_shuffled_grid_costs_nothing), CASE(a_periodic_grid_fills_across_its_seam),
+    CASE(one_observation_is_not_spread_over_the_grid), CASE(a_shuffled_grid_costs_nothing),
+    CASE(a_periodic_grid_fills_across_its_seam),
     CASE(times_help_in_any_order_and_unit_and_fill_empty_snapshots), CASE(error_bars_hold_for_new_snapshots),
     CASE(what_was_learnt_fills_a_lone_snapshot), CASE(polishing_betters_the_modes_and_leaves_the_fill),
     CASE(each_variable_has_its_own_grid_and_scale))
