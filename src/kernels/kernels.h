@@ -110,14 +110,15 @@ typedef struct {
 /* One output of a filter along an axis: three inputs and their weights. */
 typedef struct {
     int32_t at[3];
-    float weight[3];
+    float before, after; /* as shares of the middle one */
+    float middle;
 } gk_taps_t;
 
 /* The filter (1, 2, 1) / 4; the same at every other input; and linear interpolation to twice as many outputs.
  */
 typedef enum { GK_SMOOTH, GK_DOWN, GK_UP } gk_motion_t;
 
-/* Some outputs of a filter along one axis. All but two at either end of the axis have regular taps. */
+/* Some outputs of a filter along one axis. All but one at either end of the axis have regular taps. */
 typedef struct {
     gk_motion_t motion;
     const gk_taps_t *taps;

@@ -12,9 +12,12 @@ typedef struct {
 GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length)
 {
     const cell_t *rows = (const cell_t *)in;
-    return (mix_t){rows + (taps->at[0] - origin) * length, rows + (taps->at[1] - origin) * length,
-                   rows + (taps->at[2] - origin) * length, taps->weight[0] / taps->weight[1],
-                   taps->weight[2] / taps->weight[1],      taps->weight[1]};
+    return (mix_t){rows + (taps->at[0] - origin) * length,
+                   rows + (taps->at[1] - origin) * length,
+                   rows + (taps->at[2] - origin) * length,
+                   taps->before,
+                   taps->after,
+                   taps->middle};
 }
 
 #define MIXED(m, i) ((m).before * (m).a[i] + ((m).after * (m).c[i] + (m).b[i]))
@@ -53,16 +56,15 @@ GK_INLINE void put(cell_t *to, const cell_t *value, float scale, const gk_finish
 GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_finish_t finish, cell_t *to,
                           const int steps)
 {
-    const int64_t inside = (p.end < p.outputs - 2 ? p.end : p.outputs - 2) - p.first;
+    const int64_t inside = (p.end < p.outputs - 1 ? p.end : p.outputs - 1) - p.first;
     for (int64_t j = 0; j < p.end - p.first;) {
         const gk_taps_t *t = p.taps + p.first + j;
         int64_t i = t->at[1] - p.origin;
         cell_t here = MIXED(m, i), value;
-        if (p.first + j < 2 || j + 2 > inside || (p.motion == GK_UP && (p.first + j) % 2)) {
-            value = (t->weight[0] * MIXED(m, t->at[0] - p.origin) +
-                     t->weight[2] * MIXED(m, t->at[2] - p.origin)) +
-                    t->weight[1] * here;
-            put(to, &value, m.scale, &finish, j++, steps);
+        if (p.first + j < 1 || j + 2 > inside || (p.motion == GK_UP && (p.first + j) % 2)) {
+            value =
+                t->before * MIXED(m, t->at[0] - p.origin) + (t->after * MIXED(m, t->at[2] - p.origin) + here);
+            put(to, &value, m.scale * t->middle, &finish, j++, steps);
         } else if (p.motion == GK_SMOOTH) {
             for (cell_t pair = MIXED(m, i - 1) + here; j < inside; j++, i++) {
                 const cell_t next = MIXED(m, i + 1);

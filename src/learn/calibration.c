@@ -15,16 +15,19 @@ static void tally_point(const gk_point_t *point, bool uses_grid, const double *w
     double beyond = 0;
     const int knot = gk_class_of(point, uses_grid, &beyond);
     const double *near = weights + (int64_t)knot * GK_FEATURES, *far = beyond > 0 ? near + GK_FEATURES : near;
-    double error = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS], sums[GK_CHANNELS] = {0};
-    for (int source = uses_grid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++)
-        for (int c = 0, f = source * GK_CHANNELS; c < GK_CHANNELS; c++, f++)
-            sums[c] += (near[f] + beyond * (far[f] - near[f])) * point->sources[source].channel[c];
+    double sums[2][GK_CHANNELS] = {0}, error = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS];
+    for (int source = uses_grid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
+        for (int c = 0, f = source * GK_CHANNELS; c < GK_CHANNELS; c++, f++) {
+            sums[0][c] += near[f] * point->sources[source].channel[c];
+            sums[1][c] += far[f] * point->sources[source].channel[c];
+        }
+    }
     for (int c = 0; c < GK_CHANNELS; c++)
-        error -= sums[c];
+        error -= sums[0][c] + beyond * (sums[1][c] - sums[0][c]);
     tally->squares += pow(error / point->gain, 2);
     tally->count++;
-    const double place =
-        BINS_PER_OCTAVE * fmin(fmax(log2(fabs(error) / point->deviation) + OCTAVES / 2., 0), OCTAVES);
+    const double octave = log2f((float)(fabs(error) / point->deviation)) + OCTAVES / 2.;
+    const double place = BINS_PER_OCTAVE * (!(octave > 0) ? 0 : octave < OCTAVES ? octave : OCTAVES);
     const int bin = (int)place;
     for (int c = knot; c <= knot + (beyond > 0); c++) {
         const double share = c == knot ? 1 - beyond : beyond;

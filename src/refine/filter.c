@@ -7,16 +7,16 @@ static gk_taps_t taps_at(gk_motion_t motion, int64_t output, int64_t inputs, boo
     const int64_t centre = motion == GK_DOWN ? 2 * output : motion == GK_UP ? output / 2 : output;
     const bool odd = output % 2;
     const float binomial[3] = {1, 2, 1}, linear[3] = {0, 1, odd};
-    float total = 0;
+    float weights[3];
     for (int t = 0; t < 3; t++) {
         const int64_t at = periodic ? (centre + t - 1 + inputs) % inputs : centre + t - 1;
         const bool inside = at >= 0 && at < inputs;
-        taps.weight[t] = !inside ? 0 : motion == GK_UP ? linear[t] : binomial[t];
-        taps.at[t] = (int32_t)(taps.weight[t] > 0 ? at : centre);
-        total += taps.weight[t];
+        weights[t] = !inside ? 0 : motion == GK_UP ? linear[t] : binomial[t];
+        taps.at[t] = (int32_t)(weights[t] > 0 ? at : centre);
     }
-    for (int t = 0; t < 3; t++)
-        taps.weight[t] /= total;
+    taps.before = weights[0] / weights[1];
+    taps.after = weights[2] / weights[1];
+    taps.middle = 1 / (taps.before + taps.after + 1);
     return taps;
 }
 
@@ -29,7 +29,7 @@ gk_filter_t gk_filter(gk_work_t *work, gk_motion_t motion, const int64_t *from, 
         filter.to[axis] = to[axis];
         filter.taps[axis] = GK_NEW(&work->arena, gk_taps_t, to[axis]);
         for (int32_t j = 0; filter.taps[axis] && j < to[axis]; j++)
-            filter.taps[axis][j] = axis == 0 && layered ? (gk_taps_t){{j, j, j}, {0, 1, 0}}
+            filter.taps[axis][j] = axis == 0 && layered ? (gk_taps_t){{j, j, j}, .middle = 1}
                                                         : taps_at(motion, j, from[axis], periodic[axis]);
     }
     return filter;

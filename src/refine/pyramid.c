@@ -8,9 +8,8 @@
 
 enum {
     MOST_LEVELS = 12,
-    BAND = 4096, /* cells of the finest level that are interpolated together */
-    LEAST_HELD =
-        128, /* slabs of the spline that are solved together, so that those beside them add little work */
+    BAND = 4096,      /* cells of the finest level that are interpolated together */
+    LEAST_HELD = 256, /* slabs of the spline that are solved together, to spare work on their margins */
     JUNCTION = 3,
     HALO = 96 /* slabs: more than the filters and sweeps below the junction can reach, and a multiple of 8 */
 };
