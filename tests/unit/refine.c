@@ -43,8 +43,8 @@ static table_t membrane_filled(table_t gappy, int64_t columns)
 /* The grid is long enough to be solved in several pieces. */
 TEST(slopes_carry_into_the_gaps)
 {
-    const table_t truth = waves(12, 300, 20), gappy = with_clouds(truth, 300, 0.3);
-    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){300, 20}, NULL),
+    const table_t truth = waves(12, 500, 20), gappy = with_clouds(truth, 500, 0.3);
+    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){500, 20}, NULL),
           0.7 * gap_error(membrane_filled(gappy, 20), truth, gappy));
 }
 
