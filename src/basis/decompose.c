@@ -84,7 +84,7 @@ static gkl_status_t form_modes(gk_work_t *work, const gkl_ensemble_t *ensemble, 
     for (int64_t s = 0; s < view.snapshots; s++)
         gk_copy(gk_row(vectors, s), gk_row(spectrum->vectors, s), modes);
 
-    GK_TRY(gk_back_project(work, &view, vectors, basis->modes));
+    GK_TRY(gk_back_project(work, &view, vectors, GK_SET, basis->modes));
     /* The method of snapshots loses orthogonality in proportion to the spread of the spectrum. */
     if (spectrum->values[0] > 1e4 * spectrum->values[modes - 1]) {
         const gk_matrix_t turns = gk_matrix(&work->arena, modes, modes);

@@ -93,7 +93,7 @@ static gkl_status_t extend(gk_work_t *work, space_t *space, int64_t count)
     double *images = space->images + space->size * n;
     work->kernels->transpose(count, n, space->vectors + space->size * n, n, by_snapshot.values,
                              by_snapshot.stride);
-    GK_TRY(gk_back_project(work, space->view, by_snapshot, by_pixel));
+    GK_TRY(gk_back_project(work, space->view, by_snapshot, GK_SET, by_pixel));
     GK_TRY(gk_project(work, space->view, by_pixel, by_snapshot));
     work->kernels->transpose(n, count, by_snapshot.values, by_snapshot.stride, images, n);
     gk_arena_release(&work->arena, mark);

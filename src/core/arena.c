@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { LINE = 64, HUGE_PAGE = 1 << 21 };
+enum { LINE = 64, LARGE = 1 << 17, HUGE_PAGE = 1 << 21 };
 
 struct gk_slot {
     void *memory;
@@ -43,15 +43,40 @@ static void *allocate(size_t bytes, bool zeroed)
     return memory;
 }
 
+/* Best is the tightest slot that is enough; else the largest, which is replaced. Large slots are saved for
+ * large requests. */
+static size_t misfit(const struct gk_slot *slot, size_t wanted)
+{
+    if (slot->bytes >= LARGE && wanted < LARGE)
+        return SIZE_MAX;
+    return slot->bytes >= wanted ? slot->bytes - wanted : SIZE_MAX / 2 + (wanted - slot->bytes);
+}
+
+/* The next slot. Memory that is new to the process costs far more than this search. NULL if there is none. */
+static struct gk_slot *next_slot(gk_arena_t *arena, size_t bytes)
+{
+    if ((arena->used == arena->capacity || arena->slots[arena->capacity - 1].bytes >= LARGE) &&
+        !add_slots(arena))
+        return NULL;
+    struct gk_slot *next = arena->slots + arena->used, *best = next;
+    if (bytes < LARGE && next->bytes < LARGE)
+        return next;
+    for (struct gk_slot *slot = next + 1; slot < arena->slots + arena->capacity; slot++)
+        best = misfit(slot, bytes) < misfit(best, bytes) ? slot : best;
+    const struct gk_slot chosen = *best;
+    *best = *next;
+    *next = chosen;
+    return next;
+}
+
 static void *take(gk_arena_t *arena, int64_t count, size_t size, bool zeroed)
 {
     const double wanted = (double)count * (double)size;
     if (arena->refused > 0)
         return NULL;
-    if (count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) &&
-        (arena->used < arena->capacity || add_slots(arena))) {
-        const size_t bytes = (size_t)count * size + LINE;
-        struct gk_slot *slot = arena->slots + arena->used;
+    const size_t bytes = (size_t)count * size + LINE;
+    struct gk_slot *slot = count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) ? next_slot(arena, bytes) : NULL;
+    if (slot) {
         const bool reused = slot->bytes >= bytes;
         if (!reused) {
             empty(slot);
@@ -90,10 +115,16 @@ void gk_arena_release(gk_arena_t *arena, int64_t mark)
     arena->refused = 0;
 }
 
+void gk_arena_trim(gk_arena_t *arena)
+{
+    for (int64_t i = arena->used; i < arena->capacity; i++)
+        empty(arena->slots + i);
+}
+
 void gk_arena_free(gk_arena_t *arena)
 {
-    for (int64_t i = 0; i < arena->capacity; i++)
-        empty(arena->slots + i);
+    arena->used = 0;
+    gk_arena_trim(arena);
     free(arena->slots);
     *arena = (gk_arena_t){0};
 }

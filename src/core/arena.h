@@ -26,6 +26,9 @@ static inline gkl_status_t gk_arena_check(const gk_arena_t *arena)
 
 /* Gives back everything taken since `arena->used` was `mark`. */
 void gk_arena_release(gk_arena_t *arena, int64_t mark);
+
+/* Frees the memory of the released slots. */
+void gk_arena_trim(gk_arena_t *arena);
 void gk_arena_free(gk_arena_t *arena);
 
 #define GK_NEW(arena, type, count) ((type *)gk_arena_take(arena, count, sizeof(type)))

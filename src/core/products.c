@@ -2,7 +2,7 @@
 
 typedef struct {
     const gk_view_t *view;
-    bool backward, squares;
+    bool backward, squares, adding;
     gk_matrix_t in, out;
     int64_t inner_tiles; /* that one task visits */
     double *partials;
@@ -39,7 +39,7 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
         const gk_tile_t t = tile_of(p, task, step);
         const int64_t rows = p->backward ? t.pixels : t.snapshots;
         double *to = gk_row(out, p->backward ? t.first_pixel : t.first_snapshot);
-        if (!p->partial_size && step == 0)
+        if (!p->partial_size && !p->adding && step == 0)
             gk_zero(to, rows * out.stride);
         if (tile_is_empty(view, t))
             continue;
@@ -87,7 +87,14 @@ static gkl_status_t project(gk_work_t *work, projection_t *p)
     }
     p->inner_tiles = 1;
     p->partial_size = rows * p->out.stride;
-    return gk_each_summing(work, tiles, cost, project_tiles, p, &p->partials, p->out.values, p->partial_size);
+    const int64_t mark = work->arena.used;
+    double *total = p->adding ? GK_NEW(&work->arena, double, p->partial_size) : p->out.values;
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_each_summing(work, tiles, cost, project_tiles, p, &p->partials, total, p->partial_size));
+    if (p->adding)
+        gk_add(p->out.values, total, p->partial_size);
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
 }
 
 gkl_status_t gk_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel, gk_matrix_t by_snapshot)
@@ -103,9 +110,12 @@ gkl_status_t gk_project_with_squares(gk_work_t *work, const gk_view_t *view, gk_
 }
 
 gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
-                             gk_matrix_t by_pixel)
+                             gk_store_t store, gk_matrix_t by_pixel)
 {
-    return project(work, &(projection_t){.view = view, .backward = true, .in = by_snapshot, .out = by_pixel});
+    return project(
+        work,
+        &(projection_t){
+            .view = view, .backward = true, .adding = store == GK_ADD, .in = by_snapshot, .out = by_pixel});
 }
 
 typedef struct {

@@ -13,9 +13,9 @@ gkl_status_t gk_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_p
 gkl_status_t gk_project_with_squares(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_pixel,
                                      gk_matrix_t by_snapshot);
 
-/* by_pixel (T rows) = X' by_snapshot (S rows). */
+/* by_pixel (T rows) = X' by_snapshot (S rows), or with GK_ADD gains it. */
 gkl_status_t gk_back_project(gk_work_t *work, const gk_view_t *view, gk_matrix_t by_snapshot,
-                             gk_matrix_t by_pixel);
+                             gk_store_t store, gk_matrix_t by_pixel);
 
 /* Writes 3 x T `sums`: each pixel's count of cells, their sum, and their sum of squares. */
 gkl_status_t gk_pixel_sums(gk_work_t *work, const gk_view_t *view, double *sums);

@@ -173,7 +173,7 @@ static gkl_status_t update_loadings(gk_work_t *work, pass_t *p, double *sums)
     GK_TRY(gk_transform(work, snapshots, model->coefficients, model->turn_coefficients, model->coefficients));
     if (turn_moments)
         GK_TRY(turn_all(work, model->turn_coefficients, snapshots, model->moments));
-    GK_TRY(gk_back_project(work, view, model->coefficients, model->loadings));
+    GK_TRY(gk_back_project(work, view, model->coefficients, GK_SET, model->loadings));
     for (p->first = 0; p->first < view->pixels; p->first += height) {
         const int64_t count = gk_min(height, view->pixels - p->first);
         gk_transpose_bits(view->mask, snapshots, p->first, count, seen);

@@ -29,8 +29,16 @@ static gkl_status_t polish(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_l
     return status;
 }
 
+static gkl_status_t move_history(gk_history_t *history, gk_arena_t *to)
+{
+    history->changes = GK_CLONE(to, double, history->changes, history->passes);
+    history->spectra = GK_CLONE(to, double, history->spectra, history->passes * history->width);
+    return gk_arena_check(to);
+}
+
+/* The history waits in `aside`, so that the later steps can reuse all of the learner's memory. */
 static gkl_status_t learn(gk_work_t *work, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
-                          bool with_fit, gk_learnt_t *learnt)
+                          bool with_fit, gk_arena_t *aside, gk_learnt_t *learnt)
 {
     gk_view_t view;
     GK_TRY(gk_ensemble_view(work, ensemble, options, &view));
@@ -40,6 +48,8 @@ static gkl_status_t learn(gk_work_t *work, const gkl_ensemble_t *ensemble, const
         GK_TRY(gk_learn_paper(work, ensemble, &view, options, learnt));
     else
         GK_TRY(gk_learn_default(work, ensemble, &view, options, learnt));
+    GK_TRY(move_history(&learnt->history, aside));
+    gk_arena_release(&work->arena, 0);
     GK_TRY(gk_step(work, 0.99));
     if (gk_option(options, GKL_OPTION_POLISH))
         GK_TRY(polish(work, ensemble, learnt));
@@ -47,12 +57,8 @@ static gkl_status_t learn(gk_work_t *work, const gkl_ensemble_t *ensemble, const
     if (with_fit && !learnt->fit)
         GK_TRY(gk_fit(work, learnt->basis, ensemble, (gk_fitting_t){.noise = -1}, &learnt->fit));
     if (with_fit) {
-        gk_history_t *history = &learnt->fit->history;
-        gk_arena_t *memory = &learnt->fit->memory;
-        *history = learnt->history;
-        history->changes = GK_CLONE(memory, double, history->changes, history->passes);
-        history->spectra = GK_CLONE(memory, double, history->spectra, history->passes * history->width);
-        GK_TRY(gk_arena_check(memory));
+        learnt->fit->history = learnt->history;
+        GK_TRY(move_history(&learnt->fit->history, &learnt->fit->memory));
     }
     return gk_step(work, 1);
 }
@@ -65,7 +71,10 @@ gkl_status_t gkl_learn(const gkl_ensemble_t *ensemble, const gkl_options_t *opti
     GK_REQUIRE(ensemble);
     gk_learnt_t learnt = {0};
     gk_work_t work = gk_work_begin(options, &ensemble->seam);
-    const gkl_status_t status = gk_work_end(&work, learn(&work, ensemble, options, fit != NULL, &learnt));
+    gk_arena_t aside = {0};
+    const gkl_status_t status =
+        gk_work_end(&work, learn(&work, ensemble, options, fit != NULL, &aside, &learnt));
+    gk_arena_free(&aside);
     if (status == GKL_OK && basis)
         *basis = gk_basis_retain(learnt.basis);
     if (status == GKL_OK && fit) {

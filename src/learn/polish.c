@@ -24,7 +24,7 @@ static gkl_status_t make_probes(gk_work_t *work, const gkl_basis_t *old, const g
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t k = 0; k < extra; k++)
         gk_row(picks, k * view->snapshots / extra)[modes + k] = 1;
-    GK_TRY(gk_back_project(work, view, picks, probes));
+    GK_TRY(gk_back_project(work, view, picks, GK_SET, probes));
     for (int64_t i = 0; i < old->pixels; i++)
         gk_copy(gk_row(probes, i), gk_row(old->modes, i), modes);
     return GKL_OK;
@@ -54,9 +54,7 @@ static gkl_status_t sweep(gk_work_t *work, blocks_t *blocks, gk_matrix_t probes,
     gk_arena_t *arena = &work->arena;
     gk_view_t *view = &blocks->view;
     const int64_t n = sums->probes + 1, mark = arena->used;
-    const bool whole = blocks->block == blocks->fit->view.snapshots;
     const gk_matrix_t products = gk_matrix(arena, blocks->block, n), gram = gk_matrix(arena, n, n);
-    const gk_matrix_t images = whole ? sums->images : gk_matrix(arena, view->pixels, n);
     double *moments = GK_NEW(arena, double, 3 * view->pixels);
     const double *weights = blocks->fit->basis->weights;
     GK_TRY(gk_arena_check(arena));
@@ -70,14 +68,12 @@ static gkl_status_t sweep(gk_work_t *work, blocks_t *blocks, gk_matrix_t probes,
         for (int64_t s = 0; s < view->snapshots; s++)
             gk_row(products, s)[sums->probes] = 1;
         view->gain = blocks->plain;
-        GK_TRY(gk_back_project(work, view, products, images));
+        GK_TRY(gk_back_project(work, view, products, first ? GK_ADD : GK_SET, sums->images));
         GK_TRY(gk_gram(work, view->snapshots, products, NULL, false, gram));
         GK_TRY(gk_pixel_sums(work, view, moments));
         for (int64_t i = 0; i < view->pixels; i++)
             sums->variance += (weights ? weights[i] : 1) * moments[2 * view->pixels + i] /
                               (double)blocks->fit->view.snapshots;
-        if (!whole)
-            gk_add(sums->images.values, images.values, view->pixels * images.stride);
         gk_add(sums->gram.values, gram.values, n * gram.stride);
     }
     gk_arena_release(arena, mark);
@@ -135,7 +131,7 @@ static gkl_status_t approximate(gk_work_t *work, const gkl_fit_t *fit, sums_t *s
     const int64_t pixels = old->pixels, snapshots = fit->view.snapshots, mark = arena->used;
     const int64_t room = (INT64_C(1) << 22) / old->total_pixels;
     const int64_t block =
-        snapshots <= room ? snapshots : gk_min(snapshots, gk_max(sums->images.stride, room / 4));
+        snapshots <= room ? snapshots : gk_min(snapshots, gk_max(old->modes.stride, room / 4));
     gk_matrix_t probes = gk_matrix(arena, pixels, sums->probes + 1);
     double *fill = GK_NEW(arena, double, block *pixels), *gains = GK_NEW(arena, double, 2 * pixels);
     GK_TRY(gk_arena_check(arena));
@@ -171,7 +167,7 @@ gkl_status_t gk_polish(gk_work_t *work, const gkl_fit_t *fit, gkl_basis_t **basi
     double *squares = GK_NEW(arena, double, modes);
     GK_TRY(gk_arena_check(arena));
 
-    GK_TRY(gk_basis_like(work, fit->ensemble, modes, basis));
+    GK_TRY(gk_basis_begin(work, fit->ensemble, basis));
     gkl_basis_t *b = *basis;
     b->filler = gk_basis_retain(old);
     b->spread = GK_CLONE(&b->memory, double, old->spread, old->pixels);
@@ -182,6 +178,8 @@ gkl_status_t gk_polish(gk_work_t *work, const gkl_fit_t *fit, gkl_basis_t **basi
     b->noise = old->noise;
     b->noise_gain = old->noise_gain;
     GK_TRY(approximate(work, fit, &sums, b));
+    gk_arena_trim(arena);
+    GK_TRY(gk_basis_add_modes(b, modes));
     GK_TRY(keep_leading(work, &sums, b));
     GK_TRY(gk_orthogonalize(work, b, squares, turns));
     double total = 0;
