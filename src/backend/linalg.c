@@ -151,21 +151,12 @@ bool gk_lapack_reflect(const gk_symmetric_t *p)
     return info == 0;
 }
 
-bool gk_blas_product(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, double alpha,
-                     const double *a, int64_t a_stride, const double *b, int64_t b_stride, double beta,
-                     double *c, int64_t c_stride)
+bool gk_blas_product(int64_t rows, int64_t order, const double *a, const double *b, double *c)
 {
-    if (m == 0 || n == 0)
-        return true;
-    bool ok = true;
-    const int rows = narrow(m, &ok), columns = narrow(n, &ok), inner = narrow(k, &ok);
-    const int lda = narrow(a_stride, &ok), ldb = narrow(b_stride, &ok), ldc = narrow(c_stride, &ok);
-    if (!ok)
-        return false;
-    const int held = enter();
-    cblas_dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
-                transpose_b ? CblasTrans : CblasNoTrans, rows, columns, inner, alpha, a, lda, b, ldb, beta, c,
-                ldc);
+    bool fits = true;
+    const int m = narrow(rows, &fits), n = narrow(order, &fits), held = enter();
+    if (fits)
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, n, 1, a, n, b, n, 0, c, n);
     leave(held);
-    return true;
+    return fits;
 }

@@ -38,9 +38,7 @@ bool gk_lapack_divide(const gk_symmetric_t *problem);
 /* Turns its vectors into those of the matrix that gk_lapack_reduce() was given. */
 bool gk_lapack_reflect(const gk_symmetric_t *problem);
 
-/* c = alpha op(a) op(b) + beta c, where c is m x n. */
-bool gk_blas_product(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, double alpha,
-                     const double *a, int64_t a_stride, const double *b, int64_t b_stride, double beta,
-                     double *c, int64_t c_stride);
+/* c = a b, where b is square and all rows are `order` long. */
+bool gk_blas_product(int64_t rows, int64_t order, const double *a, const double *b, double *c);
 
 #endif

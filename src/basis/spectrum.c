@@ -30,7 +30,7 @@ gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
     spectrum->of_snapshots = view->snapshots <= pixels || gk_shared(work); /* no process has every pixel */
     const int64_t side = spectrum->of_snapshots ? view->snapshots : pixels;
     wanted = wanted ? wanted : spectrum->order;
-    if (gk_truncation_pays(side, wanted)) {
+    if (gk_truncation_pays(side, view->snapshots + pixels - side, wanted)) {
         GK_TRY(measure(work, ensemble, view, mean, &spectrum->total));
         return gk_truncated_spectrum(work, view, wanted, seed, spectrum);
     }

@@ -28,9 +28,9 @@ gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
 
 /* How many vectors the truncated solver multiplies at a time, and whether it repays its iterations. */
 int64_t gk_truncated_block(int64_t wanted);
-bool gk_truncation_pays(int64_t order, int64_t wanted);
+bool gk_truncation_pays(int64_t side, int64_t other_side, int64_t wanted);
 
-/* The truncated solver, on the side of the snapshots. */
+/* The truncated solver, on the side of the snapshots. It needs `total`. */
 gkl_status_t gk_truncated_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
                                    gk_spectrum_t *spectrum);
 

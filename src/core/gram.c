@@ -46,9 +46,8 @@ static void move_mean(const gram_t *g, int64_t first, int64_t count, const doubl
 static gkl_status_t load_pixels(gk_work_t *local, const gram_t *g, int64_t first, int64_t count,
                                 gk_matrix_t slab)
 {
-    enum { STRIP = 16 }; /* snapshots that are transposed while they are in the first cache */
     const gk_view_t *view = g->view;
-    const int64_t height = view->repair.mean ? GK_TILE_ROWS : STRIP; /* a repair is cheaper in large tiles */
+    const int64_t height = gk_strip_height(view);
     double *x = gk_tile_room(local, view), sums[GK_PANEL] = {0};
     GK_TRY(gk_arena_check(&local->arena));
     if (g->mean && !g->again)

@@ -127,7 +127,7 @@ static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
 {
     const moments_t *m = context;
     const gk_view_t *view = m->view;
-    const int64_t height = view->repair.mean ? GK_TILE_ROWS : 16;
+    const int64_t height = gk_strip_height(view);
     double *x = gk_tile_room(local, view), sum[GK_PANEL] = {0}, squares[GK_PANEL] = {0};
     GK_TRY(gk_arena_check(&local->arena));
     gk_tile_t t = gk_tile_at(view, 0, panel);

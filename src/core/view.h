@@ -93,6 +93,13 @@ static inline double gk_tile_cells(const gk_view_t *view)
     return (double)(gk_min(view->snapshots, GK_TILE_ROWS) * gk_min(view->pixels, GK_PANEL));
 }
 
+/* How many snapshots of a tile to load at a time, so that they stay in the first cache. A repair is cheaper
+ * in whole tiles. */
+static inline int64_t gk_strip_height(const gk_view_t *view)
+{
+    return view->repair.mean ? GK_TILE_ROWS : 16;
+}
+
 /* Room for one tile with rows GK_TILE_STRIDE apart. */
 static inline double *gk_tile_room(gk_work_t *work, const gk_view_t *view)
 {

@@ -9,10 +9,15 @@ enum {
     TALLER = GK_LANES == 8 ? 8 : 6 /* rows of a narrower tile */
 };
 
-GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors)
+typedef float floats_t __attribute__((vector_size(sizeof(vec_t))));
+
+GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors,
+                    const bool single)
 {
     const int64_t a_row = p->a_row, a_column = p->a_column, b_row = p->b_row, c_row = p->c_row;
-    const double *a = p->a + row * a_row, *b = p->b + column;
+    const int64_t size = single ? sizeof(float) : sizeof(double);
+    const char *a = (const char *)p->a + row * a_row * size;
+    const double *b = p->b + column;
     vec_t sum[8][3];
     GK_UNROLL
     for (int r = 0; r < rows; r++) {
@@ -21,12 +26,16 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
         for (int v = 0; v < vectors; v++)
             sum[r][v] = (vec_t){0};
     }
-    for (int64_t left = p->k; left > 0; left--, a += a_column, b += b_row) {
+    for (int64_t left = p->k; left > 0; left--, a += a_column * size, b += b_row) {
         GK_UNROLL
         for (int r = 0; r < rows; r++) {
             GK_UNROLL
-            for (int v = 0; v < vectors; v++)
-                sum[r][v] += a[r * a_row] * ((const vec_t *)b)[v];
+            for (int v = 0; v < vectors; v++) {
+                const vec_t right = ((const vec_t *)b)[v];
+                sum[r][v] =
+                    single ? (vec_t)((floats_t)sum[r][v] + ((const float *)a)[r * a_row] * (floats_t)right)
+                           : (vec_t)(sum[r][v] + ((const double *)a)[r * a_row] * right);
+            }
         }
     }
     const bool add = p->store != GK_SET;
@@ -36,7 +45,8 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
         GK_UNROLL
         for (int v = 0; v < vectors; v++) {
             if (add)
-                sum[r][v] += ((vec_t *)c)[v];
+                sum[r][v] = single ? (vec_t)((floats_t)sum[r][v] + (floats_t)((vec_t *)c)[v])
+                                   : (vec_t)(sum[r][v] + ((vec_t *)c)[v]);
             ((vec_t *)c)[v] = sum[r][v];
         }
     }
@@ -56,7 +66,8 @@ GK_INLINE void fetch(gk_fetch_t *f, int64_t bytes)
     }
 }
 
-GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors)
+GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors,
+                     const bool single)
 {
     int64_t row = p->store == GK_ADD_LOWER ? column : 0;
     const int64_t share =
@@ -64,31 +75,31 @@ GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, cons
     for (; row + rows <= p->m; row += rows) {
         if (share)
             fetch(p->ahead, share);
-        tile(p, row, column, rows, vectors);
+        tile(p, row, column, rows, vectors, single);
     }
     if (rows > 4 && row + 4 <= p->m) {
-        tile(p, row, column, 4, vectors);
+        tile(p, row, column, 4, vectors, single);
         row += 4;
     }
     if (row + 2 <= p->m) {
-        tile(p, row, column, 2, vectors);
+        tile(p, row, column, 2, vectors, single);
         row += 2;
     }
     if (row < p->m)
-        tile(p, row, column, 1, vectors);
+        tile(p, row, column, 1, vectors, single);
 }
 
-static void sweep(const gk_product_t *p)
+GK_INLINE void sweep(const gk_product_t *p, const bool single)
 {
     for (int64_t column = 0; column < p->n;) {
         const int64_t left = (p->n - column + GK_LANES - 1) / GK_LANES;
         const int64_t vectors = left == 4 ? 2 : left < 3 ? left : 3;
         if (vectors == 3)
-            strip(p, column, TALL, 3);
+            strip(p, column, TALL, 3, single);
         else if (vectors == 2)
-            strip(p, column, TALLER, 2);
+            strip(p, column, TALLER, 2, single);
         else
-            strip(p, column, 8, 1);
+            strip(p, column, 8, 1, single);
         column += vectors * GK_LANES;
     }
 }
@@ -98,10 +109,13 @@ void GK_KERNEL(product)(const gk_product_t *product)
     gk_product_t part = *product;
     for (int64_t left = product->k;; left -= DEPTH) {
         part.k = left < DEPTH ? left : DEPTH;
-        sweep(&part);
+        if (part.single)
+            sweep(&part, true);
+        else
+            sweep(&part, false);
         if (left <= DEPTH)
             return;
-        part.a += DEPTH * part.a_column;
+        part.a += DEPTH * part.a_column / (part.single ? 2 : 1);
         part.b += DEPTH * part.b_row;
         if (part.store == GK_SET)
             part.store = GK_ADD;

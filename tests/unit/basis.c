@@ -109,10 +109,21 @@ TEST(a_large_matrix_has_the_spectrum_it_was_made_with)
 TEST(the_truncated_solver_matches_the_svd)
 {
     compare_with_svd(low_rank(530, 560, 30, 0.95, 0.5), NULL, 1, 6, 1e-5);
-    compare_with_svd(low_rank(560, 530, 1, 1, 1), NULL, 1, 4, 1e-4); /* a flat spectrum makes it restart */
+    compare_with_svd(low_rank(560, 530, 1, 1, 1), NULL, 1, 4, 1e-4);  /* a flat spectrum takes many steps */
+    compare_with_svd(low_rank(600, 620, 1, 1, 1), NULL, 1, 36, 1e-4); /* some settle before the others */
+
     const gkl_basis_t *exact = decomposed(wrapped(low_rank(600, 600, 3, 1, 0)), OPTIONS(GKL_OPTION_MODES, 8));
     assert_int_equal(value_of(exact, GKL_BASIS_MODES), 3);
     assert_int_equal(value_of(exact, GKL_BASIS_RANK), 3);
+}
+
+TEST(the_truncated_solver_takes_panels_that_are_too_long_to_keep)
+{
+    const gkl_ensemble_t *ensemble = wrapped(low_rank(8300, 520, 3, 0.7, 0.1));
+    const table_t few = array_of(decomposed(ensemble, OPTIONS(GKL_OPTION_MODES, 3)), GKL_ARRAY_EIGENVALUES);
+    const table_t many = array_of(decomposed(ensemble, OPTIONS(GKL_OPTION_MODES, 40)), GKL_ARRAY_EIGENVALUES);
+    for (int k = 0; k < 3; k++)
+        CLOSE(few.at[k] / many.at[k], 1, 1e-10);
 }
 
 TEST(modes_stay_orthonormal_over_twelve_decades_and_null_modes_go)
