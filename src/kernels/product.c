@@ -9,7 +9,7 @@ enum {
     TALLER = GK_LANES == 8 ? 8 : 6 /* rows of a narrower tile */
 };
 
-typedef float floats_t __attribute__((vector_size(sizeof(vec_t))));
+typedef float floats_t __attribute__((vector_size(sizeof(vec_t)), aligned(4), may_alias));
 
 GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors,
                     const bool single)
@@ -19,22 +19,25 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
     const char *a = (const char *)p->a + row * a_row * size;
     const double *b = p->b + column;
     vec_t sum[8][3];
+    floats_t rough[8][3]; /* only one of the two is kept; casts between them would cost registers */
     GK_UNROLL
     for (int r = 0; r < rows; r++) {
         __builtin_prefetch(p->c + (row + r) * c_row + column + (int64_t)vectors * GK_LANES - 1, 1);
         GK_UNROLL
-        for (int v = 0; v < vectors; v++)
+        for (int v = 0; v < vectors; v++) {
             sum[r][v] = (vec_t){0};
+            rough[r][v] = (floats_t){0};
+        }
     }
     for (int64_t left = p->k; left > 0; left--, a += a_column * size, b += b_row) {
         GK_UNROLL
         for (int r = 0; r < rows; r++) {
             GK_UNROLL
             for (int v = 0; v < vectors; v++) {
-                const vec_t right = ((const vec_t *)b)[v];
-                sum[r][v] =
-                    single ? (vec_t)((floats_t)sum[r][v] + ((const float *)a)[r * a_row] * (floats_t)right)
-                           : (vec_t)(sum[r][v] + ((const double *)a)[r * a_row] * right);
+                if (single)
+                    rough[r][v] += ((const float *)a)[r * a_row] * ((const floats_t *)b)[v];
+                else
+                    sum[r][v] += ((const double *)a)[r * a_row] * ((const vec_t *)b)[v];
             }
         }
     }
@@ -44,10 +47,14 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
     for (int r = 0; r < rows; r++, c += c_row) {
         GK_UNROLL
         for (int v = 0; v < vectors; v++) {
-            if (add)
-                sum[r][v] = single ? (vec_t)((floats_t)sum[r][v] + (floats_t)((vec_t *)c)[v])
-                                   : (vec_t)(sum[r][v] + ((vec_t *)c)[v]);
-            ((vec_t *)c)[v] = sum[r][v];
+            if (single && add)
+                ((floats_t *)c)[v] += rough[r][v];
+            else if (single)
+                ((floats_t *)c)[v] = rough[r][v];
+            else if (add)
+                ((vec_t *)c)[v] += sum[r][v];
+            else
+                ((vec_t *)c)[v] = sum[r][v];
         }
     }
 }

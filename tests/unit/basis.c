@@ -241,6 +241,7 @@ TEST(what_cannot_be_decomposed_is_named)
 RUN(CASE(both_sides_match_the_svd), CASE(whole_numbers_match_the_svd),
     CASE(wild_snapshots_cost_the_others_no_digits), CASE(equal_eigenvalues_have_orthonormal_modes),
     CASE(a_large_matrix_has_the_spectrum_it_was_made_with), CASE(the_truncated_solver_matches_the_svd),
+    CASE(the_truncated_solver_takes_panels_that_are_too_long_to_keep),
     CASE(modes_stay_orthonormal_over_twelve_decades_and_null_modes_go),
     CASE(offsets_and_units_change_nothing_else), CASE(a_share_of_the_variance_takes_the_fewest_modes),
     CASE(the_noise_is_that_of_new_snapshots), CASE(land_has_zero_modes_and_no_mean),
