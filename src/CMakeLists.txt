@@ -8,8 +8,8 @@ set(objects $<TARGET_OBJECTS:gappykl_core>)
 
 # One source, compiled for each instruction set.
 macro(gappykl_kernels isa lanes)
-  gappykl_objects(gappykl_${isa} kernels/load.c kernels/product.c kernels/reflect.c kernels/smooth.c
-                                 kernels/solve.c kernels/sums.c kernels/table.c kernels/whole.c)
+  gappykl_objects(gappykl_${isa} kernels/load.c kernels/product.c kernels/reflect.c kernels/relax.c
+                                 kernels/smooth.c kernels/solve.c kernels/sums.c kernels/table.c kernels/whole.c)
   target_compile_definitions(gappykl_${isa} PRIVATE GK_ISA=${isa} GK_LANES=${lanes})
   target_compile_options(gappykl_${isa} PRIVATE -ffp-contract=fast -Wno-psabi ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:gappykl_${isa}>)

@@ -42,6 +42,7 @@ void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, 
                     gk_cell_t *out);
 void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
                        const gk_finish_t *finish, gk_cell_t *out);
+void GK_KERNEL(relax)(const gk_sweep_t *sweep);
 void GK_KERNEL(average)(const float *const *fields, const float *weights, int count, float doubt,
                         int64_t length, float *out, float *totals);
 void GK_KERNEL(pull)(const gk_cell_t *sums, int64_t count, float trust, float level, const gk_cell_t *guess,

@@ -128,22 +128,37 @@ typedef struct {
     int64_t first, end; /* of the outputs that are wanted */
 } gk_pass_t;
 
-/* What becomes of a filter's outputs. The arrays are laid out like those, and may be NULL. */
+/* A filter's outputs are pulled to (sums + trust * output) / (channel 0 of the sums + trust). The trust may
+ * be 0 if that channel is 0 or 1: then observations replace outputs, and the channel is copied. */
 typedef struct {
-    const gk_cell_t
-        *sums;   /* an output is first pulled to (sums + trust * output) / (their channel 0 + trust) */
-    float trust; /* may be 0 if that channel is 0 or 1: then observations replace outputs */
-    const gk_cell_t *present, *past; /* it is then mixed with `present` and, if there are `sums`, `past` */
-    float shares[3];                 /* of the output and of those two */
+    const gk_cell_t *sums; /* laid out like the outputs; may be NULL */
+    float trust;
 } gk_finish_t;
 
-static inline gk_finish_t gk_finish_from(gk_finish_t finish, int64_t cell)
+/* Some positions on an axis. Beyond its ends it is mirrored, unless it is periodic. */
+typedef struct {
+    int64_t length, held; /* position p is kept in place p % held */
+    int64_t first, end;   /* of those that are wanted, whose places follow each other */
+    bool periodic, apart; /* nothing passes along an axis that is apart */
+} gk_axis_t;
+
+/* Where the position that lies `by` from `at` is held. */
+static inline int64_t gk_beside(gk_axis_t axis, int64_t at, int64_t by)
 {
-    finish.sums = finish.sums ? finish.sums + cell : NULL;
-    finish.present = finish.present ? finish.present + cell : NULL;
-    finish.past = finish.past ? finish.past + cell : NULL;
-    return finish;
+    for (at += axis.apart ? 0 : by; at < 0 || at >= axis.length;)
+        at = axis.periodic ? (at + axis.length) % axis.length : at < 0 ? -1 - at : 2 * axis.length - 1 - at;
+    return at < axis.held ? at : at % axis.held;
 }
+
+/* With S the filter (1, 2, 1) / 4 on each axis and u `present`, let v be S ((2 - tension) u - (1 - tension) S
+ * u), pulled as by gk_finish_t. Then out = u + pace (v - u) + momentum (u - past). Without trust, channel 0
+ * of u marks the cells that stay. Only `sums` has a place for every position. */
+typedef struct {
+    gk_axis_t slabs, rows, columns;
+    const gk_cell_t *sums, *present, *past;
+    gk_cell_t *out, *between; /* the second is scratch for two slabs, if anything passes between slabs */
+    float tension, trust, pace, momentum;
+} gk_sweep_t;
 
 typedef struct {
     const char *name;
@@ -187,6 +202,7 @@ typedef struct {
     /* Filters along two axes. */
     void (*filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
                    const gk_finish_t *finish, gk_cell_t *out);
+    void (*relax)(const gk_sweep_t *sweep);
     /* Over the fields that are not NaN, `totals` = the sum of the weights, and out = the sum of weight *
      * value, divided by `doubt` plus that. All are padded. */
     void (*average)(const float *const *fields, const float *weights, int count, float doubt, int64_t length,

@@ -1,7 +1,5 @@
 /* Smoothing on grids, all channels of a cell at once. */
-#include "kernels/isa.h"
-
-typedef float cell_t __attribute__((vector_size(sizeof(gk_cell_t)), aligned(4), may_alias));
+#include "kernels/cells.h"
 
 /* Three rows, the weights of the outer two as shares of the middle one's, and that weight. */
 typedef struct {
@@ -30,27 +28,22 @@ void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, 
         ((cell_t *)out)[i] = m.scale * MIXED(m, i);
 }
 
-enum { PULLED = 1, PINNED = 2, MIXING = 4 };
+enum { PLAIN, PULLED, PINNED };
 
 /* The scale joins factors that are the same for every cell. */
 GK_INLINE void put(cell_t *to, const cell_t *value, float scale, const gk_finish_t *f, int64_t j,
                    const int steps)
 {
-    cell_t result = *value;
-    if (steps & (PULLED | PINNED)) {
-        const cell_t sum = ((const cell_t *)f->sums)[j], weight = f->sums[j].channel[0] - (cell_t){0};
-        if (steps & PULLED)
-            result = (sum + f->trust * scale * result) / (weight + f->trust);
-        else
-            result = sum + (scale - scale * weight) * result;
-        if (steps & MIXING)
-            result = f->shares[0] * result + f->shares[2] * ((const cell_t *)f->past)[j];
-    } else {
-        result *= steps & MIXING ? scale * f->shares[0] : scale;
+    if (steps == PLAIN) {
+        to[j] = scale * *value;
+        return;
     }
-    if (steps & MIXING)
-        result += f->shares[1] * ((const cell_t *)f->present)[j];
-    to[j] = result;
+    const cell_t sum = ((const cell_t *)f->sums)[j], weight = f->sums[j].channel[0] - (cell_t){0};
+    const cell_t fields = scale * (cell_t){0, 1, 1, 1, 1, 1, 1, 1};
+    if (steps == PULLED)
+        to[j] = (sum + f->trust * scale * *value) / (weight + f->trust);
+    else
+        to[j] = sum + (fields - fields * weight) * *value;
 }
 
 GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_finish_t finish, cell_t *to,
@@ -92,28 +85,20 @@ GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_finish_t fi
     }
 }
 
-#define STEPS(steps)                                                                                         \
-    case steps:                                                                                              \
-        filter_row(m, *columns, f, to, steps);                                                               \
-        break
-
 void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
                        const gk_finish_t *finish, gk_cell_t *out)
 {
     const int64_t length = columns->end - columns->first;
     for (int64_t r = 0; r < rows->end - rows->first; r++) {
         const mix_t m = mix_of(in, rows->taps + rows->first + r, rows->origin, columns->inputs);
-        const gk_finish_t f = gk_finish_from(*finish, r * length);
+        const gk_finish_t f = {finish->sums ? finish->sums + r * length : NULL, finish->trust};
         cell_t *to = (cell_t *)out + r * length;
-        switch ((f.sums ? (f.trust > 0 ? PULLED : PINNED) : 0) | (f.present ? MIXING : 0)) {
-            STEPS(0);
-            STEPS(MIXING);
-            STEPS(PULLED);
-            STEPS(PULLED | MIXING);
-            STEPS(PINNED);
-        default:
-            filter_row(m, *columns, f, to, PINNED | MIXING);
-        }
+        if (!f.sums)
+            filter_row(m, *columns, f, to, PLAIN);
+        else if (f.trust > 0)
+            filter_row(m, *columns, f, to, PULLED);
+        else
+            filter_row(m, *columns, f, to, PINNED);
     }
 }
 

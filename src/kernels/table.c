@@ -22,6 +22,7 @@ const gk_kernels_t GK_KERNEL(table) = {
     .store = GK_KERNEL(store),
     .mix = GK_KERNEL(mix),
     .filter = GK_KERNEL(filter),
+    .relax = GK_KERNEL(relax),
     .average = GK_KERNEL(average),
     .pull = GK_KERNEL(pull),
     .weigh = GK_KERNEL(weigh),

@@ -55,7 +55,7 @@ void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, int64_t ori
         kernels->filter(in, &along, &rows, &finish, out);
     } else {
         for (int64_t j = 0; j < wanted.end - wanted.begin; j++) {
-            const gk_finish_t own = gk_finish_from(finish, j * written);
+            const gk_finish_t own = {finish.sums ? finish.sums + j * written : NULL, finish.trust};
             if (!filter->layered)
                 kernels->mix(in, along.taps + wanted.begin + j, origin, slab, filter->between);
             kernels->filter(filter->layered ? in + (wanted.begin + j - origin) * slab : filter->between,

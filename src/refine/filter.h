@@ -10,7 +10,7 @@ typedef struct {
     bool layered; /* nothing passes along the first axis */
     int64_t from[GK_AXES], to[GK_AXES];
     gk_taps_t *taps[GK_AXES];
-    gk_cell_t *between; /* a slab of a 3-dimensional grid */
+    gk_cell_t *between; /* two slabs of a 3-dimensional grid */
 } gk_filter_t;
 
 /* Lays out a filter in the arena, which the caller checks. */

@@ -8,8 +8,7 @@
 
 enum {
     MOST_LEVELS = 12,
-    BAND = 4096,      /* cells of the finest level that are interpolated together */
-    LEAST_HELD = 256, /* slabs of the spline that are solved together, to spare work on their margins */
+    BAND = 2048, /* cells that are interpolated together */
     JUNCTION = 3,
     HALO = 96 /* slabs: more than the filters and sweeps below the junction can reach, and a multiple of 8 */
 };
@@ -20,13 +19,13 @@ static const float push_pull_trust = 0.05F;
 /* The spline's cascadic multigrid, listed from the finest level on. Slopes carry a few cells, so coarser
  * levels have more tension. */
 static const gk_relaxation_t relaxations[JUNCTION + 1] = {
-    {6, 0.02F, 0}, {6, 0.08F, 0.03F}, {6, 1, 0.03F}, {8, 1, 0.03F}};
+    {6, 0.02F, 0}, {6, 0.08F, 0.03F}, {6, 1, 0.03F}, {GK_MOST_SWEEPS, 1, 0.03F}};
 
 typedef struct {
     int64_t shape[GK_AXES], count;
     int64_t window; /* where the finer level's window starts in this one, in cells */
     gk_cell_t *sums;
-    gk_filter_t smooth, down, up; /* the last two to and from the next coarser level */
+    gk_filter_t down, up; /* to and from the next coarser level */
     gk_spline_t spline; /* whose first buffer also serves the other interpolations, above the finest level */
 } level_t;
 
@@ -34,13 +33,12 @@ struct gk_pyramid {
     const gk_kernels_t *kernels;
     int depth;
     level_t levels[MOST_LEVELS];
+    gk_filter_t smooth; /* on the finest level */
     gk_cell_t *input;
     gk_cell_t *seeds[GK_SPLINE];  /* the other interpolations on level 1 */
     gk_cell_t *result, *smoothed; /* for a band */
     const gk_cell_t *spline_seed; /* NULL until it is needed */
-    const gk_cell_t *spline;      /* the slabs of `held` */
-    gk_span_t held;
-    int64_t band, most_held; /* slabs */
+    int64_t band;                 /* slabs */
     gk_span_t span;
     int64_t own_first, window_first; /* among the variable's pixels */
     bool joined;                     /* level JUNCTION is a sum over processes */
@@ -67,22 +65,17 @@ static void add_level(gk_work_t *work, gk_pyramid_t *p, int64_t *shape, const bo
                       gk_cell_t *between)
 {
     level_t *level = p->levels + p->depth;
-    const gk_relaxation_t relaxation = relaxations[gk_min(p->depth, JUNCTION)];
-    const int64_t held =
-        p->depth ? shape[0]
-                 : gk_min(p->most_held + 2 * (int64_t)(layered ? 0 : gk_reach(relaxation)), shape[0]);
     memcpy(level->shape, shape, sizeof level->shape);
     level->count = shape[0] * shape[1] * shape[2];
     level->sums = GK_NEW(&work->arena, gk_cell_t, level->count);
-    level->spline =
-        (gk_spline_t){relaxation, &level->up, &level->smooth, periodic[0] && !layered, level->sums};
-    for (int j = 0; j < (relaxation.tension < 1 ? 3 : 2); j++)
-        level->spline.buffers[j] = GK_NEW(&work->arena, gk_cell_t, held * shape[1] * shape[2]);
     for (int axis = layered; axis < GK_AXES; axis++)
         shape[axis] = (shape[axis] + 1) / 2;
-    level->smooth = gk_filter(work, GK_SMOOTH, level->shape, level->shape, periodic, layered, between);
+    if (p->depth == 0)
+        p->smooth = gk_filter(work, GK_SMOOTH, level->shape, level->shape, periodic, layered, between);
     level->down = gk_filter(work, GK_DOWN, level->shape, shape, periodic, layered, between);
     level->up = gk_filter(work, GK_UP, shape, level->shape, periodic, layered, between);
+    level->spline = gk_spline(&work->arena, relaxations[gk_min(p->depth, JUNCTION)], &level->up, periodic,
+                              level->sums, gk_blocks(BAND, level->shape[1] * level->shape[2]), p->depth > 0);
     p->depth++;
 }
 
@@ -109,8 +102,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
 
     const int64_t slab = shape[1] * shape[2];
     p->band = gk_min(gk_blocks(BAND, slab), shape[0]);
-    p->most_held = layered ? p->band : periodic[0] ? shape[0] : gk_blocks(LEAST_HELD, p->band) * p->band;
-    gk_cell_t *between = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? slab : 0);
+    gk_cell_t *between = GK_NEW(arena, gk_cell_t, axes == GK_AXES ? 2 * slab : 0);
     do {
         if (p->joined && p->depth == JUNCTION) {
             shape[0] = gk_blocks(slabs, INT64_C(1) << JUNCTION);
@@ -192,7 +184,8 @@ gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *p)
     }
     push_pull(p);
     p->spline_seed = NULL;
-    p->held = (gk_span_t){0};
+    for (int l = 0; l < p->depth; l++)
+        memset(p->levels[l].spline.done, 0, sizeof finest->spline.done);
     return GKL_OK;
 }
 
@@ -204,21 +197,19 @@ static int64_t cell_of(const gk_pyramid_t *p, int64_t pixel)
 
 int64_t gk_band_end(const gk_pyramid_t *p, int64_t pixel)
 {
-    const int64_t slab = p->levels->shape[1] * p->levels->shape[2];
-    return gk_min(pixel - cell_of(p, pixel) % slab + p->band * slab, p->span.end);
+    const int64_t band = p->band * p->levels->shape[1] * p->levels->shape[2];
+    return gk_min(pixel - cell_of(p, pixel) % band + band, p->span.end);
 }
 
-static void hold_spline(gk_pyramid_t *p, int64_t first_slab)
+static const gk_cell_t *spline_seed(gk_pyramid_t *p)
 {
     if (!p->spline_seed) {
         p->spline_seed = solve_top(p);
-        for (const level_t *level = p->levels + p->depth - 2; level > p->levels; level--)
+        for (level_t *level = p->levels + p->depth - 2; level > p->levels; level--)
             p->spline_seed =
                 gk_relax(&level->spline, p->spline_seed + level[1].window, (gk_span_t){0, level->shape[0]});
     }
-    const int64_t end = gk_blocks(cell_of(p, p->span.end), p->levels->shape[1] * p->levels->shape[2]);
-    p->held = (gk_span_t){first_slab, gk_min(first_slab + p->most_held, end)};
-    p->spline = gk_relax(&p->levels->spline, p->spline_seed, p->held);
+    return p->spline_seed;
 }
 
 const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind, gk_span_t pixels)
@@ -226,14 +217,11 @@ const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind, gk_spa
     const level_t *finest = p->levels;
     const int64_t slab = finest->shape[1] * finest->shape[2], first = cell_of(p, pixels.begin);
     const gk_span_t band = {first / slab, gk_blocks(cell_of(p, pixels.end), slab)};
-    if (kind == GK_SPLINE) {
-        if (band.begin < p->held.begin || band.end > p->held.end)
-            hold_spline(p, band.begin);
-        return p->spline + (first - p->held.begin * slab);
-    }
+    if (kind == GK_SPLINE)
+        return gk_relax(&p->levels->spline, spline_seed(p), band) + first % slab;
     gk_filter_slabs(&finest->up, p->seeds[kind], 0, band, (gk_finish_t){0}, p->result);
     if (kind == GK_NEAREST) {
-        gk_filter_slabs(&finest->smooth, finest->sums, 0, band, (gk_finish_t){0}, p->smoothed);
+        gk_filter_slabs(&p->smooth, finest->sums, 0, band, (gk_finish_t){0}, p->smoothed);
         p->kernels->pull(p->smoothed, (band.end - band.begin) * slab, push_pull_trust, 0, p->result,
                          p->result);
     }

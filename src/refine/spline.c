@@ -3,58 +3,72 @@
  * the grid is cut up. */
 #include "refine/spline.h"
 
-enum { STEP = 2048 }; /* cells that each stage advances by at a time */
-
-/* Stage 0 enlarges the coarser solution. Then a sweep is one stage or, if the plate resists bending, two. */
-static void run_stage(const gk_spline_t *s, const gk_cell_t *coarser, int stage, int64_t origin,
-                      gk_span_t slabs)
+gk_spline_t gk_spline(gk_arena_t *arena, gk_relaxation_t relaxation, const gk_filter_t *up,
+                      const bool *periodic, const gk_cell_t *sums, int64_t step, bool whole)
 {
-    const float tension = s->relaxation.tension;
-    const bool bends = tension < 1;
-    const int sweep = bends ? (stage + 1) / 2 : stage;
-    const int64_t slab = s->smooth->to[1] * s->smooth->to[2], at = (slabs.begin - origin) * slab;
-    gk_cell_t *present = s->buffers[(sweep + 1) % 2], *next = s->buffers[sweep % 2], *bent = s->buffers[2];
-    const gk_cell_t *sums = s->sums + slabs.begin * slab;
+    const int64_t slabs = up->to[0], behind = up->layered ? 0 : 2 * relaxation.sweeps + 2;
+    gk_spline_t s = {relaxation, up, {periodic[0] && !up->layered, periodic[1], periodic[2]}, sums, step};
+    s.held = whole || s.periodic[0] ? slabs : gk_min(gk_blocks(step + behind, step) * step, slabs);
+    for (int j = 0; j < 2; j++)
+        s.buffers[j] = GK_NEW(arena, gk_cell_t, s.held * up->to[1] * up->to[2]);
+    return s;
+}
+
+/* The grid's axes, with those of length 1 moved to the front. */
+static void set_axes(const gk_spline_t *s, gk_span_t slabs, gk_sweep_t *sweep)
+{
+    const int64_t *shape = s->up->to;
+    const int skipped = shape[2] > 1 ? 0 : shape[1] > 1 || s->up->layered ? 1 : 2;
+    gk_axis_t *axes[GK_AXES] = {&sweep->slabs, &sweep->rows, &sweep->columns};
+    for (int axis = 0; axis < GK_AXES; axis++)
+        *axes[(axis + skipped) % GK_AXES] =
+            (gk_axis_t){shape[axis], shape[axis], 0, shape[axis], s->periodic[axis]};
+    *axes[skipped] = (gk_axis_t){shape[0], s->held, slabs.begin, slabs.end, s->periodic[0], s->up->layered};
+}
+
+/* Stage 0 enlarges the coarser solution, and each later one is a sweep. */
+static void run_stage(const gk_spline_t *s, const gk_cell_t *coarser, int stage, gk_span_t slabs)
+{
+    const int64_t slab = s->up->to[1] * s->up->to[2];
+    gk_cell_t *present = s->buffers[(stage + 1) % 2], *next = s->buffers[stage % 2];
     if (stage == 0) {
-        gk_filter_slabs(s->up, coarser, 0, slabs, (gk_finish_t){sums, s->relaxation.trust}, next + at);
-    } else if (bends && stage % 2) {
-        const gk_finish_t finish = {.present = present + at, .shares = {tension - 1, 2 - tension}};
-        gk_filter_slabs(s->smooth, present, origin, slabs, finish, bent + at);
-    } else {
-        const float k = (float)sweep, pace = (8 * k - 4) / (2 * k + 1), momentum = (2 * k - 3) / (2 * k + 1);
-        const gk_finish_t finish = {sums,
-                                    s->relaxation.trust,
-                                    present + at,
-                                    (sweep > 1 ? next : present) + at,
-                                    {pace, 1 - pace + momentum, -momentum}};
-        gk_filter_slabs(s->smooth, bends ? bent : present, origin, slabs, finish, next + at);
+        gk_filter_slabs(s->up, coarser, 0, slabs,
+                        (gk_finish_t){s->sums + slabs.begin * slab, s->relaxation.trust},
+                        next + slabs.begin % s->held * slab);
+        return;
     }
+    const float k = (float)stage;
+    gk_sweep_t sweep = {.sums = s->sums,
+                        .present = present,
+                        .past = stage > 1 ? next : present,
+                        .out = next,
+                        .between = s->up->between,
+                        .tension = s->relaxation.tension,
+                        .trust = s->relaxation.trust,
+                        .pace = (8 * k - 4) / (2 * k + 1),
+                        .momentum = (2 * k - 3) / (2 * k + 1)};
+    set_axes(s, slabs, &sweep);
+    s->up->kernels->relax(&sweep);
 }
 
-static gk_span_t widened(const gk_spline_t *s, gk_span_t inner, int64_t stages)
+/* The stages move down the grid together, each two slabs behind the one before, so that they work in the
+ * cache. */
+const gk_cell_t *gk_relax(gk_spline_t *s, const gk_cell_t *coarser, gk_span_t wanted)
 {
-    const int64_t slabs = s->smooth->to[0], reach = s->smooth->layered ? 0
-                                                    : s->wraps         ? stages * slabs
-                                                                       : stages;
-    return (gk_span_t){gk_max(inner.begin - reach, 0), gk_min(inner.end + reach, slabs)};
-}
-
-/* The stages move down the grid together, each a slab behind the one before, so that they work in the cache.
- */
-const gk_cell_t *gk_relax(const gk_spline_t *s, const gk_cell_t *coarser, gk_span_t wanted)
-{
-    const int64_t stages = gk_reach(s->relaxation), slab = s->smooth->to[1] * s->smooth->to[2],
-                  lag = !s->smooth->layered;
-    const gk_span_t all = widened(s, wanted, stages);
-    const int64_t step = s->wraps ? all.end + stages : gk_blocks(STEP, slab);
-    for (int64_t front = all.begin; front < wanted.end + stages * lag; front += step) {
-        for (int stage = 0; stage <= stages; stage++) {
-            const gk_span_t needed = widened(s, wanted, stages - stage);
-            const gk_span_t slabs = {gk_max(front - stage * lag, needed.begin),
-                                     gk_min(front - stage * lag + step, needed.end)};
-            if (slabs.begin < slabs.end)
-                run_stage(s, coarser, stage, all.begin, slabs);
+    const int64_t sweeps = s->relaxation.sweeps, slabs = s->up->to[0], lag = s->up->layered ? 0 : 2;
+    const gk_span_t needed = s->periodic[0] ? (gk_span_t){0, slabs} : wanted;
+    const int64_t step = s->periodic[0] ? slabs + 2 * sweeps * lag : s->step;
+    for (int64_t end = needed.begin - 2 * sweeps * lag; end < needed.end;) {
+        end = gk_min(end + step, needed.end);
+        for (int stage = 0; stage <= sweeps; stage++) {
+            const int64_t reach = (sweeps - stage) * lag, last = gk_min(end + reach, slabs);
+            int64_t *done = s->done + stage;
+            for (*done = gk_max(*done, needed.begin - reach); *done < last;) {
+                const gk_span_t run = {*done, gk_min(last, (*done / s->held + 1) * s->held)};
+                run_stage(s, coarser, stage, run);
+                *done = run.end;
+            }
         }
     }
-    return s->buffers[s->relaxation.sweeps % 2] + (wanted.begin - all.begin) * slab;
+    return s->buffers[sweeps % 2] + wanted.begin % s->held * s->up->to[1] * s->up->to[2];
 }

@@ -6,6 +6,8 @@
 
 #include "refine/filter.h"
 
+enum { GK_MOST_SWEEPS = 8 };
+
 typedef struct {
     int sweeps;
     float tension;
@@ -14,19 +16,21 @@ typedef struct {
 
 typedef struct {
     gk_relaxation_t relaxation;
-    const gk_filter_t *up, *smooth;
-    bool wraps;            /* along the first axis */
+    const gk_filter_t *up; /* to this level */
+    bool periodic[GK_AXES];
     const gk_cell_t *sums; /* of the observations, weighted */
-    gk_cell_t *buffers[3]; /* each with room for the slabs that are wanted, and the reach on either side */
+    int64_t step, held;    /* slabs */
+    gk_cell_t *buffers[2];
+    int64_t done[GK_MOST_SWEEPS + 1]; /* slabs, by each stage; zero these to start again */
 } gk_spline_t;
 
-/* How many slabs away a cell's result depends on. */
-static inline int gk_reach(gk_relaxation_t relaxation)
-{
-    return relaxation.sweeps * (relaxation.tension < 1 ? 2 : 1);
-}
+/* Lays out a spline in the arena, which the caller checks. It is solved `step` slabs at a time. Unless it is
+ * kept `whole`, it must be asked for no more than one such step. */
+gk_spline_t gk_spline(gk_arena_t *arena, gk_relaxation_t relaxation, const gk_filter_t *up,
+                      const bool *periodic, const gk_cell_t *sums, int64_t step, bool whole);
 
-/* Improves on the next coarser level's solution, and returns the slabs of `wanted`. */
-const gk_cell_t *gk_relax(const gk_spline_t *spline, const gk_cell_t *coarser, gk_span_t wanted);
+/* Improves on the next coarser level's solution, and returns the slabs of `wanted`, which follow any earlier
+ * ones. */
+const gk_cell_t *gk_relax(gk_spline_t *spline, const gk_cell_t *coarser, gk_span_t wanted);
 
 #endif
