@@ -17,100 +17,114 @@ typedef struct {
     cells_t outer, inner, own;
 } column_t;
 
-/* Each holds the last two cells of a partial sum. */
+/* The partial sums of the next outputs. */
 typedef struct {
-    cells_t outer[2 / GK_ABREAST], even[2 / GK_ABREAST], inner[2 / GK_ABREAST], odd;
+    cells_t sum[4];
 } delay_t;
 
-GK_INLINE void cells_at(cells_t *cells, const cell_t *row, int64_t a, int64_t b, const bool adjacent)
-{
-    if (adjacent)
-        *cells = *(const cells_t *)(row + a);
-    else
-        *cells = GK_JOINED(row[a], row[b]);
-}
+/* Where a row's wanted columns start, and the two columns that lie beyond each end of them. */
+typedef struct {
+    int64_t count, first, beyond[4];
+} reach_t;
 
-GK_INLINE column_t mix_rows(const rows_t *r, float bend, int64_t a, int64_t b, const bool adjacent,
-                            const bool alike)
+GK_INLINE column_t mix_rows(const rows_t *r, float bend, const spot_t at, const bool alike)
 {
     cells_t far[5], near[3];
     GK_UNROLL
     for (int j = 0; j < 5; j++)
-        cells_at(far + j, r->twice[j], a, b, adjacent);
+        far[j] = cells_at(r->twice[j], at);
     GK_UNROLL
     for (int j = 0; j < 3; j++)
-        cells_at(near + j, alike ? r->twice[j + 1] : r->once[j], a, b, adjacent);
+        near[j] = alike ? far[j + 1] : cells_at(r->once[j], at);
     const cells_t outer = bend * (far[0] + far[4]) + (4 * bend * (far[1] + far[3]) + 6 * bend * far[2]);
     const cells_t once = 2 * near[1] + (near[0] + near[2]);
     return (column_t){outer, 4 * outer + once, 3 * outer + once};
 }
 
-/* Swaps `cells` for those that were passed two cells earlier. */
-GK_INLINE void pass_through(cells_t *line, cells_t *cells)
+/* Returns the stencil two cells before the columns. */
+GK_INLINE cells_t feed(delay_t *delay, const column_t column)
 {
-    const cells_t oldest = line[0];
-    line[0] = line[2 / GK_ABREAST - 1];
-    line[2 / GK_ABREAST - 1] = *cells;
-    *cells = oldest;
-}
-
-/* Gives the stencil two cells before the columns. */
-GK_INLINE void feed(delay_t *delay, const column_t *column, cells_t *out)
-{
-    cells_t even = column->outer, odd = column->inner;
-    pass_through(delay->outer, &even);
-    even += 2 * column->own;
-    pass_through(delay->even, &even);
-    pass_through(delay->inner, &odd);
-    odd += column->inner;
-    *out = (column->outer + even) + GK_SHIFTED(delay->odd, odd);
-    delay->odd = odd;
-}
-
-GK_INLINE void put(const rows_t *r, const factors_t *f, int64_t j, const cells_t *value, const bool whole,
-                   const bool pinned)
-{
-    const cells_t fields = GK_JOINED(((cell_t){0, 1, 1, 1, 1, 1, 1, 1}), ((cell_t){0, 1, 1, 1, 1, 1, 1, 1}));
-    cells_t present, past, sum, result;
-    cells_at(&present, r->present, j, j, whole);
-    cells_at(&past, r->past, j, j, whole);
-    const cells_t step = (f->momentum - f->pace) * present - f->momentum * past;
-    if (pinned) {
-        result = present + (fields - fields * GK_WEIGHTS(present)) * (f->pace * f->scale * *value + step);
-    } else {
-        cells_at(&sum, r->sums, j, j, whole);
-        result =
-            (present + step) + f->pace * (sum + f->trust * f->scale * *value) / (GK_WEIGHTS(sum) + f->trust);
+    const delay_t was = *delay;
+    const cells_t odd = was.sum[3] + column.inner, even = was.sum[2] + 2 * column.own;
+    if (GK_ABREAST == 1) {
+        *delay = (delay_t){{was.sum[1] + column.inner, even, odd, column.outer}};
+        return was.sum[0] + column.outer;
     }
-    if (whole)
-        *(cells_t *)(r->out + j) = result;
-    else
-        r->out[j] = GK_FIRST(result);
+    *delay = (delay_t){{even, odd, column.outer, column.inner}};
+    return (was.sum[0] + column.outer) + cells_between(was.sum[1], odd);
 }
 
-/* The rows are mixed a step ahead of their use, which shortens the chain of operations that wait. */
-GK_INLINE void relax_row(const rows_t r, const factors_t f, const gk_axis_t columns, const bool pinned,
-                         const bool alike)
+GK_INLINE void put(const rows_t *r, const factors_t *f, const spot_t at, cells_t value, const bool pinned)
 {
-    const int64_t count = columns.end - columns.first, place = gk_beside(columns, columns.first, 0);
+    const cells_t present = cells_at(r->present, at), fields = fields_at(at);
+    const cells_t step = (f->momentum - f->pace) * present - f->momentum * cells_at(r->past, at);
+    if (pinned) {
+        const cells_t loose = fields - fields * weights_at(r->present, at);
+        set_cells(r->out, at, present + loose * (f->pace * f->scale * value + step));
+    } else {
+        const cells_t share = f->pace / (weights_at(r->sums, at) + f->trust);
+        set_cells(r->out, at,
+                  (present + step) + share * (cells_at(r->sums, at) + f->trust * f->scale * value));
+    }
+}
+
+GK_INLINE int64_t column_at(const reach_t *c, int64_t j)
+{
+    return j < 0 ? c->beyond[j + 2] : j < c->count ? c->first + j : c->beyond[j == c->count ? 2 : 3];
+}
+
+GK_INLINE spot_t columns_at(const reach_t *c, int64_t j, int part)
+{
+    return (spot_t){column_at(c, j), column_at(c, j + 1), false, part};
+}
+
+GK_INLINE void relax_row(const rows_t *r, const factors_t *f, const reach_t *c, const int part,
+                         const bool pinned, const bool alike)
+{
     delay_t delay = {0};
-    column_t column = {0};
-    cells_t value;
-    for (int64_t j = -4 - GK_ABREAST; j < count; j += GK_ABREAST) {
-        for (; j >= 0 && j + 2 + 2 * GK_ABREAST <= count; j += GK_ABREAST) {
-            feed(&delay, &column, &value);
-            column = mix_rows(&r, f.bend, place + j + 2 + GK_ABREAST, 0, true, alike);
-            put(&r, &f, j, &value, true, pinned);
-        }
-        const int64_t ahead = j + 2 + GK_ABREAST;
-        feed(&delay, &column, &value);
-        if (ahead >= 0 && ahead + GK_ABREAST <= count)
-            column = mix_rows(&r, f.bend, place + ahead, 0, true, alike);
-        else if (ahead < count + 2)
-            column = mix_rows(&r, f.bend, gk_beside(columns, columns.first, ahead),
-                              gk_beside(columns, columns.first, ahead + (ahead <= count)), false, alike);
-        if (j >= 0)
-            put(&r, &f, j, &value, j + GK_ABREAST <= count, pinned);
+    GK_UNROLL
+    for (int j = -2; j < 2; j += GK_ABREAST)
+        feed(&delay, mix_rows(r, f->bend, columns_at(c, j, part), alike));
+    int64_t j = 0;
+    for (; j + 2 + GK_ABREAST <= c->count; j += GK_ABREAST) {
+        const cells_t value =
+            feed(&delay, mix_rows(r, f->bend, (spot_t){c->first + j + 2, 0, true, part}, alike));
+        put(r, f, (spot_t){j, 0, true, part}, value, pinned);
+    }
+    for (; j < c->count; j += GK_ABREAST) {
+        const cells_t value = feed(&delay, mix_rows(r, f->bend, columns_at(c, j + 2, part), alike));
+        put(r, f, (spot_t){j, j, j + GK_ABREAST <= c->count, part}, value, pinned);
+    }
+}
+
+GK_INLINE void relax_slab(const gk_sweep_t s, int64_t slab, const bool pinned, const bool alike)
+{
+    const factors_t f = {(s.tension - 1) / (2 - s.tension) / 16, (2 - s.tension) / 16, s.trust, s.pace,
+                         s.momentum};
+    const gk_axis_t columns = s.columns;
+    const reach_t c = {columns.end - columns.first,
+                       gk_beside(columns, columns.first, 0),
+                       {gk_beside(columns, columns.first, -2), gk_beside(columns, columns.first, -1),
+                        gk_beside(columns, columns.end - 1, 1), gk_beside(columns, columns.end - 1, 2)}};
+    const int64_t size = s.rows.length * columns.length, start = gk_beside(s.slabs, slab, 0) * size;
+    const cell_t *once = (const cell_t *)(alike ? s.present + start : s.between),
+                 *twice = alike ? once : once + size;
+    for (int64_t row = s.rows.first; row < s.rows.end; row++) {
+        int64_t around[5];
+        GK_UNROLL
+        for (int j = 0; j < 5; j++)
+            around[j] = gk_beside(s.rows, row, j - 2) * columns.length;
+        const int64_t at = start + around[2] + c.first;
+        const rows_t r = {
+            {once + around[1], once + around[2], once + around[3]},
+            {twice + around[0], twice + around[1], twice + around[2], twice + around[3], twice + around[4]},
+            (const cell_t *)s.sums + slab * size + row * columns.length + columns.first,
+            (const cell_t *)s.present + at,
+            (const cell_t *)s.past + at,
+            (cell_t *)s.out + at};
+        GK_UNROLL
+        for (int part = 0; part < GK_PARTS; part++)
+            relax_row(&r, &f, &c, part, pinned, alike);
     }
 }
 
@@ -130,35 +144,17 @@ static void mix_slabs(const gk_sweep_t *s, int64_t slab, int64_t size)
 
 void GK_KERNEL(relax)(const gk_sweep_t *s)
 {
-    const factors_t f = {(s->tension - 1) / (2 - s->tension) / 16, (2 - s->tension) / 16, s->trust, s->pace,
-                         s->momentum};
-    const int64_t length = s->columns.length, size = s->rows.length * length;
     const bool alike = s->slabs.apart || s->slabs.length == 1, pinned = s->trust == 0;
     for (int64_t slab = s->slabs.first; slab < s->slabs.end; slab++) {
-        const int64_t start = gk_beside(s->slabs, slab, 0) * size;
         if (!alike)
-            mix_slabs(s, slab, size);
-        const cell_t *once = (const cell_t *)(alike ? s->present + start : s->between),
-                     *twice = alike ? once : once + size;
-        for (int64_t row = s->rows.first; row < s->rows.end; row++) {
-            const int64_t at =
-                start + gk_beside(s->rows, row, 0) * length + gk_beside(s->columns, s->columns.first, 0);
-            rows_t r = {.sums = (const cell_t *)s->sums + slab * size + row * length + s->columns.first,
-                        (const cell_t *)s->present + at,
-                        (const cell_t *)s->past + at,
-                        (cell_t *)s->out + at};
-            for (int j = 0; j < 5; j++)
-                r.twice[j] = twice + gk_beside(s->rows, row, j - 2) * length;
-            for (int j = 0; j < 3; j++)
-                r.once[j] = once + (r.twice[j + 1] - twice);
-            if (alike && pinned)
-                relax_row(r, f, s->columns, true, true);
-            else if (alike)
-                relax_row(r, f, s->columns, false, true);
-            else if (pinned)
-                relax_row(r, f, s->columns, true, false);
-            else
-                relax_row(r, f, s->columns, false, false);
-        }
+            mix_slabs(s, slab, s->rows.length * s->columns.length);
+        if (alike && pinned)
+            relax_slab(*s, slab, true, true);
+        else if (alike)
+            relax_slab(*s, slab, false, true);
+        else if (pinned)
+            relax_slab(*s, slab, true, false);
+        else
+            relax_slab(*s, slab, false, false);
     }
 }
