@@ -37,7 +37,21 @@ GK_INLINE word_t word_at(const gk_block_t *b, int64_t snapshot, int64_t offset, 
                     b->mask[snapshot * b->mask_stride + offset / 64]};
 }
 
-#ifdef __AVX2__
+#ifdef __AVX512VL__
+/* Loads a word of floats or doubles that follow each other. */
+GK_INLINE void load_masked(word_t w, bool keep, double *out, const int size)
+{
+    for (int64_t j = 0; j < w.count; j += 8) {
+        const __mmask8 seen = (__mmask8)(w.bits >> j);
+        const __m512d raw =
+            size == 8 ? _mm512_maskz_loadu_pd(seen, (const double *)w.row + w.start + j)
+                      : _mm512_cvtps_pd(_mm256_maskz_loadu_ps(seen, (const float *)w.row + w.start + j));
+        const __m512d value =
+            (raw - _mm512_maskz_loadu_pd(seen, w.mean + j)) * _mm512_maskz_loadu_pd(seen, w.gain + j);
+        _mm512_mask_storeu_pd(out + j, keep ? seen : 0xff, value);
+    }
+}
+#elif defined(__AVX2__)
 /* Loads `groups` groups of four cells, and returns the bits that are left. */
 GK_INLINE uint64_t load_groups(word_t w, int64_t groups, bool keep, double *out, const int size)
 {
@@ -75,7 +89,12 @@ GK_INLINE void load_word(word_t w, bool keep, double *restrict out, const int si
         return;
     }
     int64_t done = 0;
-#ifdef __AVX2__
+#ifdef __AVX512VL__
+    if (contiguous && size > 1 && w.bits) {
+        load_masked(w, keep, out, size);
+        return;
+    }
+#elif defined(__AVX2__)
     if (contiguous && size > 1 && w.bits) {
         done = keep ? w.count / 4 * 4 : gk_padded(w.count);
         w.bits = load_groups(w, done / 4, keep, out, size);
@@ -97,17 +116,17 @@ GK_INLINE void load_word(word_t w, bool keep, double *restrict out, const int si
 
 GK_INLINE void load_block(const gk_block_t b, bool keep, double *out, int64_t stride, const int size)
 {
-    enum { AHEAD = 4 };
-    /* A tile's rows are short and far apart, which the processor does not foresee. */
-    const bool scattered = b.pixel_stride == 1 && b.pixels <= GK_PANEL && b.snapshot_stride > b.pixels;
+    /* A tile's rows are short and far apart, or read under masks; the processor foresees neither. */
+    const bool scattered = b.pixel_stride == 1 && b.pixels <= GK_PANEL;
+    const int64_t lead = b.pixels > 64 ? 4 : 12, lines = b.pixels < 64 ? b.pixels * size / 64 + 1 : size;
     for (int64_t s = 0; s < b.snapshots; s++, out += stride) {
-        const bool ahead = scattered && s + AHEAD < b.readable;
+        const bool ahead = scattered && s + lead < b.readable;
         if (ahead)
-            __builtin_prefetch(b.mask + (s + AHEAD) * b.mask_stride);
+            __builtin_prefetch(b.mask + (s + lead) * b.mask_stride);
         for (int64_t j = 0; j < b.pixels; j += 64) {
             const word_t w = word_at(&b, s, j, size);
-            for (int64_t line = 0; ahead && line < size; line++)
-                __builtin_prefetch(w.row + (AHEAD * b.snapshot_stride + w.start) * size + 64 * line + 56);
+            for (int64_t line = 0; ahead && line < lines; line++)
+                __builtin_prefetch(w.row + (lead * b.snapshot_stride + w.start) * size + 64 * line + 56);
             load_word(w, keep, out + j, size);
         }
     }

@@ -49,7 +49,7 @@ static int64_t widened(int64_t k, const gk_bayes_t *from, const gk_bayes_t *to)
 static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s, int64_t old, int64_t seed,
                            int64_t rank)
 {
-    const int64_t known = from ? from->modes : 0, n = model->modes + 1;
+    const int64_t known = from ? gk_min(from->modes, model->modes) : 0, n = model->modes + 1;
     double *z = gk_row(model->coefficients, s), *moments = model->moments + s * gk_packed(n);
     for (int64_t k = 0; k < model->modes; k++)
         z[k] = k < known ? gk_row(from->coefficients, old)[k]
@@ -59,7 +59,16 @@ static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s,
         for (int64_t j = 0; j <= i; j++)
             moments[gk_packed(i) + j] = z[i] * z[j];
     if (from)
-        gk_copy(moments, from->moments + old * gk_packed(known + 1), gk_packed(known));
+        gk_copy(moments, from->moments + old * gk_packed(from->modes + 1), gk_packed(known));
+}
+
+gkl_status_t gk_bayes_whiten(gk_work_t *work, gk_bayes_t *model)
+{
+    GK_TRY(gk_transform(work, model->snapshots, model->coefficients, model->turn_coefficients,
+                        model->coefficients));
+    GK_TRY(turn_all(work, model->turn_coefficients, model->snapshots, model->moments));
+    gk_set_identity(model->turn_coefficients);
+    return GKL_OK;
 }
 
 gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, const gk_bayes_t *from,
@@ -90,7 +99,7 @@ gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, co
             from && k < from->modes ? from->prior_variance[k] : fmax(faint, noise_floor * 1e-6);
     }
     gk_set_identity(model->turn_coefficients);
-    for (int64_t i = 0; from && i <= from->modes; i++)
+    for (int64_t i = 0; from && from->modes <= modes && i <= from->modes; i++)
         for (int64_t j = 0; j <= from->modes; j++)
             gk_row(model->turn_coefficients, widened(i, from, model))[widened(j, from, model)] =
                 gk_row(from->turn_coefficients, i)[j];
@@ -103,10 +112,14 @@ gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, co
 typedef struct {
     const gk_marred_t *set;
     gk_bayes_t *model;
-    double *ridge;        /* for each mode */
-    int64_t first;        /* pixel of the current stripe */
+    double *ridge;         /* for each mode */
+    int64_t first, height; /* the current stripe of pixels */
+    double *table;         /* the second moments of its loadings */
+    double *earlier; /* those of the earlier stripes, summed under each mask; NULL if there is one stripe */
     gk_matrix_t products; /* the stripe's right-hand sides, before the prior's part */
-    double *misfits;      /* each snapshot's expected sum of squared residuals, less its sum of squares */
+    double
+        *misfits; /* for a block's snapshots, the expected sum of squared residuals less the sum of squares */
+    double misfit, *total; /* the sums over snapshots of those, and of the coefficients' moments */
 } pass_t;
 
 static double mean_ridge(const pass_t *p, int64_t pixel)
@@ -154,43 +167,50 @@ static int64_t stripe_height(const gk_bayes_t *model, const gk_view_t *view)
     return gk_min(gk_min(gk_max(panels, 2), 32) * GK_PANEL, view->pixels);
 }
 
-/* Solves for the loadings a stripe of pixels at a time, and adds their second moments to `sums` under each
- * snapshot's mask. The whitening goes to the snapshots' moments or to the pixels' sums, whichever are fewer.
- */
-static gkl_status_t update_loadings(gk_work_t *work, pass_t *p, double *sums)
+/* Adds the stripe's moments under the masks of `count` snapshots from `first` on. */
+static gkl_status_t sum_stripe(gk_work_t *work, const pass_t *p, int64_t first, int64_t count,
+                               gk_store_t store, double *sums)
+{
+    const gk_view_t *view = &p->set->view;
+    const int64_t n = p->model->modes + 1;
+    return gk_masked_sums(work, (gk_bits_t){gk_bits_row(view->mask, first), view->mask.stride}, count,
+                          p->first, gk_min(p->height, view->pixels - p->first),
+                          (gk_terms_t){p->table, gk_packed(n), n, NULL}, store, sums);
+}
+
+/* Solves for the loadings a stripe of pixels at a time, and leaves the last stripe in the table. The
+ * whitening goes to the snapshots' moments or to the pixels' sums, whichever are fewer. */
+static gkl_status_t update_loadings(gk_work_t *work, pass_t *p)
 {
     gk_bayes_t *model = p->model;
     const gk_view_t *view = &p->set->view;
-    const int64_t n = model->modes + 1, width = gk_packed(n), snapshots = view->snapshots,
-                  mark = work->arena.used;
-    const int64_t height = stripe_height(model, view);
+    const int64_t n = model->modes + 1, width = gk_packed(n), snapshots = view->snapshots;
     const bool turn_moments = snapshots <= view->pixels;
-    double *table = GK_NEW(&work->arena, double, height *width);
-    const gk_bits_t seen = {GK_NEW(&work->arena, uint64_t, height * gk_words(snapshots)),
+    const gk_bits_t seen = {GK_NEW(&work->arena, uint64_t, p->height * gk_words(snapshots)),
                             gk_words(snapshots)};
-    p->products = gk_matrix(&work->arena, height, n);
+    p->table = GK_NEW(&work->arena, double, p->height *width);
+    p->earlier = p->height < view->pixels ? GK_NEW(&work->arena, double, (snapshots + 1) * width) : NULL;
+    p->products = gk_matrix(&work->arena, p->height, n);
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(gk_transform(work, snapshots, model->coefficients, model->turn_coefficients, model->coefficients));
-    if (turn_moments)
-        GK_TRY(turn_all(work, model->turn_coefficients, snapshots, model->moments));
+    GK_TRY(turn_moments ? gk_bayes_whiten(work, model)
+                        : gk_transform(work, snapshots, model->coefficients, model->turn_coefficients,
+                                       model->coefficients));
     GK_TRY(gk_back_project(work, view, model->coefficients, GK_SET, model->loadings));
-    for (p->first = 0; p->first < view->pixels; p->first += height) {
-        const int64_t count = gk_min(height, view->pixels - p->first);
-        gk_transpose_bits(view->mask, snapshots, p->first, count, seen);
+    for (int64_t first = 0; first < view->pixels; first += p->height) {
+        const int64_t count = gk_min(p->height, view->pixels - first);
+        if (first > 0)
+            GK_TRY(sum_stripe(work, p, 0, snapshots + 1, p->first ? GK_ADD : GK_SET, p->earlier));
+        p->first = first;
+        gk_transpose_bits(view->mask, snapshots, first, count, seen);
         GK_TRY(gk_masked_sums(work, seen, count, 0, snapshots, (gk_terms_t){model->moments, width, n, NULL},
-                              GK_SET, table));
+                              GK_SET, p->table));
         if (!turn_moments)
-            GK_TRY(turn_all(work, model->turn_coefficients, count, table));
+            GK_TRY(turn_all(work, model->turn_coefficients, count, p->table));
         GK_TRY(gk_solve_batch(work,
-                              &(gk_batch_t){count, n, table, width, gk_rows_from(model->loadings, p->first),
+                              &(gk_batch_t){count, n, p->table, width, gk_rows_from(model->loadings, first),
                                             model->noise, true, before_pixel, after_pixel, p}));
-        GK_TRY(gk_masked_sums(work, view->mask, snapshots + 1, p->first, count,
-                              (gk_terms_t){table, width, n, NULL}, p->first ? GK_ADD : GK_SET, sums));
     }
-    if (view->pixels == 0)
-        gk_zero(sums, (snapshots + 1) * width);
-    gk_arena_release(&work->arena, mark);
-    return gk_sum_all(work, sums, (snapshots + 1) * width);
+    return GKL_OK;
 }
 
 /* The matrix's last row, the loadings' moments with the mean, is not part of the system. It keeps the
@@ -235,27 +255,59 @@ static gkl_status_t add_rows(gk_work_t *local, void *context, int64_t task)
     return GKL_OK;
 }
 
-static gkl_status_t sum_rows(gk_work_t *work, const double *rows, int64_t count, int64_t width, double *total)
+static gkl_status_t add_up(gk_work_t *work, const double *rows, int64_t count, int64_t width, double *total)
 {
     rows_t r = {rows, count, width, NULL};
-    return gk_each_summing(work, gk_blocks(count, GK_PANEL), 8. * GK_PANEL * (double)width, add_rows, &r,
-                           &r.partials, total, width);
+    const int64_t mark = work->arena.used;
+    double *sum = GK_NEW(&work->arena, double, width);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_each_summing(work, gk_blocks(count, GK_PANEL), 8. * GK_PANEL * (double)width, add_rows, &r,
+                           &r.partials, sum, width));
+    gk_add(total, sum, width);
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
+/* Solves for a block of snapshots, whose moments stay in the cache through every step. The last block goes
+ * first, as the mask after its own names every pixel. */
+static gkl_status_t update_coefficients(gk_work_t *work, pass_t *p, int64_t first, int64_t count)
+{
+    gk_bayes_t *model = p->model;
+    const int64_t modes = model->modes, width = gk_packed(modes + 1),
+                  masks = count + (first + count == model->snapshots);
+    double *moments = model->moments + first * width;
+    const gk_matrix_t coefficients = gk_rows_from(model->coefficients, first);
+    const gk_view_t view = gk_view_rows(&p->set->view, first, count);
+    if (p->earlier)
+        gk_copy(moments, p->earlier + first * width, masks * width);
+    GK_TRY(sum_stripe(work, p, first, masks, p->earlier ? GK_ADD : GK_SET, moments));
+    GK_TRY(gk_sum_all(work, moments, masks * width));
+    if (masks > count)
+        gk_copy(model->loading_moments, moments + count * width, width);
+    for (int64_t k = 0; k < modes; k++)
+        p->ridge[k] = jitter * model->loading_moments[gk_diagonal(k)];
+    GK_TRY(add_up(work, moments, count, width, model->seen_moments));
+    GK_TRY(gk_project(work, &view, model->loadings, coefficients));
+    GK_TRY(gk_solve_batch(work, &(gk_batch_t){count, modes, moments, width, coefficients, model->noise, true,
+                                              before_snapshot, after_snapshot, p}));
+    for (int64_t s = 0; s < count; s++)
+        p->misfit += p->misfits[s];
+    return add_up(work, moments, count, width, p->total);
 }
 
 /* Finds the change of variables that gives the coefficients zero mean and unit covariance and makes the
  * loadings' covariance diagonal, and reads the priors off the result. The likelihood does not change, but
  * without this the priors would take hundreds of passes to settle. */
-static gkl_status_t whiten(gk_work_t *work, const gk_marred_t *set, gk_bayes_t *model)
+static gkl_status_t find_whitening(gk_work_t *work, const gk_marred_t *set, double *total, gk_bayes_t *model)
 {
     gk_arena_t *arena = &work->arena;
     const int64_t modes = model->modes, width = gk_packed(modes + 1);
     const gk_matrix_t square = gk_matrix(arena, modes, modes), spare = gk_matrix(arena, modes, modes);
     const gk_matrix_t root = gk_matrix(arena, modes, modes), inverse = gk_matrix(arena, modes, modes);
     const gk_matrix_t axes = gk_matrix(arena, modes, modes);
-    double *total = GK_NEW(arena, double, width), *centre = GK_NEW(arena, double, model->loadings.stride);
+    double *centre = GK_ZEROS(arena, double, model->loadings.stride);
     GK_TRY(gk_arena_check(arena));
-    GK_TRY(sum_rows(work, model->moments, model->snapshots, width, total));
-    GK_TRY(sum_rows(work, model->loadings.values, set->view.pixels, model->loadings.stride, centre));
+    GK_TRY(add_up(work, model->loadings.values, set->view.pixels, model->loadings.stride, centre));
     GK_TRY(gk_sum_all(work, centre, modes));
     double *average = total + gk_packed(modes);
     for (int64_t j = 0; j < width; j++)
@@ -301,34 +353,31 @@ static gkl_status_t whiten(gk_work_t *work, const gk_marred_t *set, gk_bayes_t *
 
 gkl_status_t gk_bayes_pass(gk_work_t *work, const gk_marred_t *set, bool learn_noise, gk_bayes_t *model)
 {
+    enum { BLOCK = 1024 }; /* snapshots for each thread */
     const int64_t modes = model->modes, width = gk_packed(modes + 1), snapshots = model->snapshots,
                   mark = work->arena.used;
-    pass_t p = {set, model, GK_NEW(&work->arena, double, modes),
-                .misfits = GK_NEW(&work->arena, double, snapshots)};
-    const bool in_place =
-        stripe_height(model, &set->view) == set->view.pixels; /* no later stripe needs the moments */
-    double *sums = in_place ? model->moments : GK_NEW(&work->arena, double, (snapshots + 1) * width);
+    const int64_t block = gk_shared(work)
+                              ? snapshots
+                              : BLOCK * (int64_t)gk_team_size(work, gk_blocks(snapshots, BLOCK), 1e3 * BLOCK);
+    pass_t p = {set,
+                model,
+                GK_NEW(&work->arena, double, modes),
+                .height = stripe_height(model, &set->view),
+                .misfits = GK_NEW(&work->arena, double, gk_min(block, snapshots)),
+                .misfit = set->total_energy,
+                .total = GK_ZEROS(&work->arena, double, width)};
     GK_TRY(gk_arena_check(&work->arena));
     for (int64_t k = 0; k < modes; k++)
         p.ridge[k] = model->noise / model->prior_variance[k] + jitter * (double)snapshots;
-    GK_TRY(update_loadings(work, &p, sums));
-    gk_copy(model->loading_moments, sums + snapshots * width, width);
-    GK_TRY(sum_rows(work, sums, snapshots, width, model->seen_moments));
-
-    for (int64_t k = 0; k < modes; k++)
-        p.ridge[k] = jitter * model->loading_moments[gk_diagonal(k)];
-    GK_TRY(gk_project(work, &set->view, model->loadings, model->coefficients));
-    gk_copy(model->moments, sums, in_place ? 0 : snapshots * width);
-    GK_TRY(gk_solve_batch(work, &(gk_batch_t){snapshots, modes, model->moments, width, model->coefficients,
-                                              model->noise, true, before_snapshot, after_snapshot, &p}));
-    double misfit = set->total_energy;
-    for (int64_t s = 0; s < snapshots; s++)
-        misfit += p.misfits[s];
-    if (!isfinite(misfit))
+    GK_TRY(update_loadings(work, &p));
+    gk_zero(model->seen_moments, width);
+    for (int64_t end = snapshots; end > 0; end -= block)
+        GK_TRY(update_coefficients(work, &p, gk_max(end - block, 0), gk_min(block, end)));
+    if (!isfinite(p.misfit))
         return GK_FAIL(GKL_ERROR_NUMERIC, "the Bayesian iteration broke down with %" PRId64 " modes", modes);
     if (learn_noise)
-        model->noise = fmax(misfit / fmax(set->total_count, 1), noise_floor);
-    GK_TRY(whiten(work, set, model));
+        model->noise = fmax(p.misfit / fmax(set->total_count, 1), noise_floor);
+    GK_TRY(find_whitening(work, set, p.total, model));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }

@@ -26,8 +26,11 @@ typedef struct {
     double *loading_moments, *seen_moments; /* packed sums over pixels, and over observations */
 } gk_bayes_t;
 
-/* Lays out a model of at least `from`'s modes for the set. It continues from `from`, whose set had every
- * `step`th of this one's snapshots, or starts afresh if that is NULL. */
+/* Applies the whitening to the coefficients and their moments. They then no longer go with the loadings. */
+gkl_status_t gk_bayes_whiten(gk_work_t *work, gk_bayes_t *model);
+
+/* Lays out a model for the set. It continues from `from`, whose set had every `step`th of this one's
+ * snapshots, or starts afresh if that is NULL. To lose modes, `from` must be whitened. */
 gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, const gk_bayes_t *from,
                       int64_t step, int64_t seed, gk_bayes_t *model);
 
@@ -47,6 +50,10 @@ gkl_status_t gk_bayes_errors(gk_work_t *work, const gk_frame_t *frame, const gk_
 /* By how many standard errors the second model is worse than the first, taking each snapshot as one trial and
  * both kinds of error alike. */
 double gk_significance(const gk_errors_t *first, const gk_errors_t *second, int64_t snapshots);
+
+/* How many of the whitened modes are left once the last ones that have shrunk away are dropped. */
+gkl_status_t gk_bayes_living(gk_work_t *work, const gk_marred_t *set, const gk_bayes_t *model,
+                             int64_t *modes);
 
 /* Turns a model whose last pass saw every pixel into a basis. It drops the modes that have shrunk away,
  * unless `keep_all`. The caller owns `*basis` even after a failure. */

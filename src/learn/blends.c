@@ -14,13 +14,23 @@ enum {
     HELD = 32
 };
 
+/* The lower triangle of the products of the features from `first` on. For all classes and folds, they follow
+ * each other. */
 typedef struct {
-    double at[GK_FEATURES][GK_FEATURES];
+    double *values;
+    int64_t first, order;
 } gram_t;
 
-typedef struct {
-    gram_t of[GK_CLASSES][GK_FOLDS];
-} grams_t;
+static gram_t gram_of(gram_t grams, int64_t cell_class, int64_t fold)
+{
+    grams.values += (cell_class * GK_FOLDS + fold) * grams.order * grams.order;
+    return grams;
+}
+
+static double entry(gram_t gram, int64_t i, int64_t j)
+{
+    return gram.values[(gk_max(i, j) - gram.first) * gram.order + gk_min(i, j) - gram.first];
+}
 
 typedef struct {
     bool uses_guesses, uses_grid, uses_time;
@@ -37,7 +47,7 @@ typedef double weights_t[GK_CLASSES][GK_FEATURES];
 typedef struct {
     gk_points_t points;
     int64_t variable;
-    int first_source;
+    gram_t grams;
     const double *says; /* each snapshot's weight */
     double *partials;
 } summing_t;
@@ -73,19 +83,19 @@ static gkl_status_t weigh_snapshots(gk_work_t *work, gk_points_t points, int64_t
     return GKL_OK;
 }
 
-static void flush(const gk_work_t *work, int first, double (*rows)[GK_FEATURES], int *held, gram_t *gram)
+static void flush(const gk_work_t *work, double (*rows)[GK_FEATURES], int *held, gram_t gram)
 {
-    const int64_t n = GK_FEATURES - first;
-    work->kernels->product(&(gk_product_t){n, n, *held, rows[0] + first, 1, GK_FEATURES, rows[0] + first,
-                                           GK_FEATURES, gram->at[first] + first, GK_FEATURES, GK_ADD_LOWER});
+    const double *first = rows[0] + gram.first;
+    work->kernels->product(&(gk_product_t){gram.order, gram.order, *held, first, 1, GK_FEATURES, first,
+                                           GK_FEATURES, gram.values, gram.order, GK_ADD_LOWER});
     *held = 0;
 }
 
 static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
 {
     const summing_t *s = context;
-    grams_t *grams = (grams_t *)s->partials + local->index;
-    const int first = s->first_source * GK_CHANNELS;
+    const gram_t grams =
+        gram_of((gram_t){s->partials, s->grams.first, s->grams.order}, local->index * (int64_t)GK_CLASSES, 0);
     double rows[GK_CLASSES][HELD][GK_FEATURES];
     int held[GK_CLASSES] = {0};
     const gk_point_t *end = s->points.points + gk_min((task + 1) * GK_POINTS_PER_TASK, s->points.count);
@@ -95,7 +105,7 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
         for (int c = knot; point->variable == s->variable && c <= knot + (beyond > 0); c++) {
             const double root = sqrt(s->says[point->snapshot] * (c == knot ? 1 - beyond : beyond));
             double *row = rows[c][held[c]];
-            for (int source = s->first_source; source < GK_SOURCES; source++)
+            for (int64_t source = grams.first / GK_CHANNELS; source < GK_SOURCES; source++)
                 for (int channel = 0; channel < GK_CHANNELS; channel++)
                     row[source * GK_CHANNELS + channel] = root * point->sources[source].channel[channel];
             held[c]++;
@@ -103,7 +113,7 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
         const bool snapshot_ends = point + 1 == end || point[1].snapshot != point->snapshot;
         for (int c = 0; c < GK_CLASSES; c++)
             if (held[c] == HELD || (held[c] > 0 && snapshot_ends))
-                flush(local, first, rows[c], held + c, &grams->of[c][point->snapshot % GK_FOLDS]);
+                flush(local, rows[c], held + c, gram_of(grams, c, point->snapshot % GK_FOLDS));
     }
     return GKL_OK;
 }
@@ -127,19 +137,16 @@ typedef struct {
     double matrix[GK_FEATURES * (GK_FEATURES + 1) / 2], side[GK_FEATURES], energy;
 } equations_t;
 
-static double entry(const gram_t *gram, int i, int j)
+static void add_equations(gram_t gram, const subset_t *subset, equations_t *e)
 {
-    return i > j ? gram->at[i][j] : gram->at[j][i];
-}
-
-static void add_equations(const gram_t *gram, const subset_t *subset, equations_t *e)
-{
+    if (entry(gram, COUNT, COUNT) == 0)
+        return;
     for (int i = 0, at = 0; i < subset->count; i++) {
         for (int j = 0; j <= i; j++)
-            e->matrix[at++] += gram->at[subset->features[i]][subset->features[j]];
+            e->matrix[at++] += entry(gram, subset->features[i], subset->features[j]);
         e->side[i] += entry(gram, subset->features[i], TARGET);
     }
-    e->energy += gram->at[TARGET][TARGET];
+    e->energy += entry(gram, TARGET, TARGET);
 }
 
 /* Moves the weights to the ridge solution about their present values. A guess is safest together with the
@@ -164,16 +171,16 @@ static void improve(const gk_work_t *work, const equations_t *given, const subse
         weights[subset->features[i]] += e.side[i];
 }
 
-static void regress(const gk_work_t *work, const grams_t *grams, recipe_t recipe, int left_out,
-                    weights_t weights, double *scratch)
+static void regress(const gk_work_t *work, gram_t grams, recipe_t recipe, int left_out, weights_t weights,
+                    double *scratch)
 {
     const subset_t subset = subset_of(recipe);
     equations_t pooled = {0};
     memset(weights, 0, sizeof(weights_t));
     for (int c = 0; c < GK_KNOTS; c++)
         for (int fold = 0; fold < GK_FOLDS; fold++)
-            if (fold != left_out && grams->of[c][fold].at[COUNT][COUNT] > 0)
-                add_equations(&grams->of[c][fold], &subset, &pooled);
+            if (fold != left_out)
+                add_equations(gram_of(grams, c, fold), &subset, &pooled);
     improve(work, &pooled, &subset, recipe.ridge * pooled.energy, weights[0], scratch);
     for (int c = 1; c < GK_KNOTS; c++)
         gk_copy(weights[c], weights[0], GK_FEATURES);
@@ -184,8 +191,8 @@ static void regress(const gk_work_t *work, const grams_t *grams, recipe_t recipe
     for (int c = recipe.uses_grid ? 0 : GK_KNOTS; c < GK_CLASSES; c++) {
         equations_t own = {0};
         for (int fold = 0; fold < GK_FOLDS; fold++)
-            if (fold != left_out && grams->of[c][fold].at[COUNT][COUNT] > 0)
-                add_equations(&grams->of[c][fold], &subset, &own);
+            if (fold != left_out)
+                add_equations(gram_of(grams, c, fold), &subset, &own);
         /* The far classes' points come from few snapshots. */
         const double ridge = c < GK_KNOTS - 2 ? recipe.ridge : fmax(recipe.ridge, 0.1);
         if (own.energy > 0)
@@ -194,14 +201,14 @@ static void regress(const gk_work_t *work, const grams_t *grams, recipe_t recipe
     }
 }
 
-static double squared_error(const gram_t *gram, const subset_t *subset, const double *weights)
+static double squared_error(gram_t gram, const subset_t *subset, const double *weights)
 {
-    double sum = gram->at[TARGET][TARGET];
-    for (int i = 0; i < subset->count && gram->at[COUNT][COUNT] > 0; i++) {
+    double sum = entry(gram, TARGET, TARGET);
+    for (int i = 0; i < subset->count && entry(gram, COUNT, COUNT) > 0; i++) {
         const int f = subset->features[i];
-        double row = weights[f] * gram->at[f][f] - 2 * entry(gram, f, TARGET);
+        double row = weights[f] * entry(gram, f, f) - 2 * entry(gram, f, TARGET);
         for (int j = 0; j < i; j++)
-            row += 2 * weights[subset->features[j]] * gram->at[f][subset->features[j]];
+            row += 2 * weights[subset->features[j]] * entry(gram, f, subset->features[j]);
         sum += weights[f] * row;
     }
     return sum;
@@ -214,7 +221,7 @@ typedef struct {
 } trial_t;
 
 typedef struct {
-    const grams_t *grams;
+    gram_t grams;
     trial_t *trials;
 } contest_t;
 
@@ -230,7 +237,7 @@ static gkl_status_t cross_validate(gk_work_t *local, void *context, int64_t numb
         regress(local, contest->grams, trial->recipe, fold, trial->weights[fold], scratch);
         for (int c = 0; c < GK_CLASSES; c++)
             trial->errors[fold] +=
-                squared_error(&contest->grams->of[c][fold], &subset, trial->weights[fold][c]);
+                squared_error(gram_of(contest->grams, c, fold), &subset, trial->weights[fold][c]);
         trial->total += trial->errors[fold];
     }
     return GKL_OK;
@@ -266,7 +273,7 @@ static void average_trials(const trial_t *trials, const trial_t *end, const tria
 }
 
 /* Tries ever more features. Chooses a recipe with time, and one without, and tells the first's gain. */
-static gkl_status_t choose(gk_work_t *work, const grams_t *grams, double count, bool has_grid, bool has_times,
+static gkl_status_t choose(gk_work_t *work, gram_t grams, double count, bool has_grid, bool has_times,
                            trial_t chosen[2], double *gain)
 {
     enum { KINDS = 4, RIDGES = 5 };
@@ -306,19 +313,20 @@ static gkl_status_t finish_blend(gk_work_t *work, const summing_t *s, const tria
 gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable, bool has_grid,
                            bool has_times, gk_blend_t blends[2], double *expected_error, double *gain)
 {
-    const int64_t mark = work->arena.used, size = sizeof(grams_t) / sizeof(double);
-    grams_t *grams = GK_NEW(&work->arena, grams_t, 1);
+    const int64_t mark = work->arena.used, order = has_grid ? GK_FEATURES : GK_CHANNELS,
+                  size = order * order * GK_CLASSES * GK_FOLDS;
+    const gram_t grams = {GK_NEW(&work->arena, double, size), GK_FEATURES - order, order};
     double *says = GK_NEW(&work->arena, double, points.snapshots);
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(weigh_snapshots(work, points, variable, says));
-    summing_t s = {points, variable, has_grid ? 0 : GK_SOURCE_GUESSES, says, NULL};
+    summing_t s = {points, variable, grams, says, NULL};
     GK_TRY(gk_each_summing(work, gk_blocks(points.count, GK_POINTS_PER_TASK), 4000. * GK_POINTS_PER_TASK,
-                           sum_points, &s, &s.partials, (double *)grams, size));
-    GK_TRY(gk_sum_all(work, (double *)grams, size));
+                           sum_points, &s, &s.partials, grams.values, size));
+    GK_TRY(gk_sum_all(work, grams.values, size));
     double count = 0, unused = 0;
     for (int c = 0; c < GK_CLASSES; c++)
         for (int fold = 0; fold < GK_FOLDS; fold++)
-            count += grams->of[c][fold].at[COUNT][COUNT];
+            count += entry(gram_of(grams, c, fold), COUNT, COUNT);
     trial_t chosen[2];
     GK_TRY(choose(work, grams, fmax(count, 1), has_grid, has_times, chosen, gain));
     GK_TRY(finish_blend(work, &s, chosen, blends, expected_error));

@@ -239,14 +239,20 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
     return GKL_OK;
 }
 
-/* Moves a model from its sample to every pixel and snapshot. Tells how many passes it needs to reach them. */
+/* Moves a model from its sample to every pixel and snapshot, without the modes that have shrunk away. Tells
+ * how many passes it needs to reach them. */
 static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t *passes)
 {
-    const gk_bayes_t sampled = c->model;
+    gk_bayes_t sampled = c->model;
+    int64_t modes = sampled.modes;
+    if (!learner->modes && !learner->cancelled)
+        GK_TRY(gk_bayes_living(work, &c->set, &sampled, &modes));
+    if (modes < sampled.modes)
+        GK_TRY(gk_bayes_whiten(work, &sampled));
     *passes = learner->sample.snapshot_step > 1 ? 2 : 1;
     GK_TRY(gk_marred(work, &learner->frame, c->scales, (gk_sample_t){1, 1, 0}, false, &c->set));
-    return gk_bayes(work, &c->set, sampled.modes, &sampled, learner->sample.snapshot_step,
-                    learner->sample.seed, &c->model);
+    return gk_bayes(work, &c->set, modes, &sampled, learner->sample.snapshot_step, learner->sample.seed,
+                    &c->model);
 }
 
 /* Validation needs the loadings of every pixel, but can do without some snapshots. */

@@ -39,6 +39,41 @@ static double quadratic(gk_matrix_t square, const double *vector, int64_t order)
     return fmax(sum, 0);
 }
 
+static gkl_status_t summarize(gk_work_t *work, const gk_marred_t *set, const gk_bayes_t *model,
+                              summary_t *summary)
+{
+    gk_arena_t *arena = &work->arena;
+    const int64_t n = model->modes + 1;
+    *summary = (summary_t){gk_matrix(arena, n, n), gk_matrix(arena, n, n), gk_matrix(arena, n, n),
+                           gk_matrix(arena, n, n)};
+    GK_TRY(gk_arena_check(arena));
+    GK_TRY(separate(work, set, model, set->counts, model->seen_moments, set->total_count, summary,
+                    summary->seen_doubt));
+    GK_TRY(
+        separate(work, set, model, NULL, model->loading_moments, set->total_pixels, summary, summary->doubt));
+    gk_turn_square(work, model->turn_loadings, summary->power, summary->spare);
+    return GKL_OK;
+}
+
+/* The power per pixel below which a mode is dead or negligible. */
+static double least_power(const gk_bayes_t *model, double doubt)
+{
+    return fmax(0.05 * doubt, 1e-3 * model->noise);
+}
+
+gkl_status_t gk_bayes_living(gk_work_t *work, const gk_marred_t *set, const gk_bayes_t *model, int64_t *modes)
+{
+    const int64_t mark = work->arena.used;
+    summary_t summary;
+    GK_TRY(summarize(work, set, model, &summary));
+    *modes = 0;
+    for (int64_t k = 0; k < model->modes; k++)
+        if (gk_row(summary.power, k)[k] > set->total_pixels * least_power(model, gk_row(summary.doubt, k)[k]))
+            *modes = k + 1;
+    gk_arena_release(&work->arena, mark);
+    return GKL_OK;
+}
+
 /* Writes the principal axes of the loadings to the rows of `axes`, and counts those worth keeping. */
 static int64_t principal_axes(const gk_marred_t *set, const gk_bayes_t *model, const summary_t *summary,
                               bool keep_all, gk_matrix_t axes)
@@ -51,11 +86,11 @@ static int64_t principal_axes(const gk_marred_t *set, const gk_bayes_t *model, c
     for (; kept < model->modes; kept++) {
         const double strength = gk_row(power, kept)[kept] / set->total_pixels;
         const double doubt = quadratic(summary->doubt, gk_row(axes, kept), model->modes);
-        /* Dead or negligible; or, after a break in the spectrum, both faint and no surer than what noise
+        /* After a break in the spectrum, a mode also goes if it is both faint and no surer than what noise
          * alone would make. */
         const bool continues = kept > 0 && 2 * gk_row(power, kept)[kept] > gk_row(power, kept - 1)[kept - 1];
-        const double least = fmax(fmax(0.05 * doubt, 1e-3 * model->noise),
-                                  continues ? 0 : fmin(2 * doubt, 0.02 * model->noise));
+        const double least =
+            fmax(least_power(model, doubt), continues ? 0 : fmin(2 * doubt, 0.02 * model->noise));
         if (!(strength > (keep_all ? 1e-20 : least)))
             break;
     }
@@ -168,17 +203,10 @@ gkl_status_t gk_bayes_export(gk_work_t *work, const gk_frame_t *frame, const gk_
                              const gk_bayes_t *model, bool keep_all, gkl_basis_t **basis)
 {
     gk_arena_t *arena = &work->arena;
-    const int64_t n = model->modes + 1, mark = arena->used;
-    summary_t summary = {gk_matrix(arena, n, n), gk_matrix(arena, n, n), gk_matrix(arena, n, n),
-                         gk_matrix(arena, n, n)};
+    const int64_t mark = arena->used;
     const gk_matrix_t axes = gk_matrix(arena, model->modes, model->modes);
-    GK_TRY(gk_arena_check(arena));
-    GK_TRY(separate(work, set, model, set->counts, model->seen_moments, set->total_count, &summary,
-                    summary.seen_doubt));
-    GK_TRY(
-        separate(work, set, model, NULL, model->loading_moments, set->total_pixels, &summary, summary.doubt));
-    gk_turn_square(work, model->turn_loadings, summary.power, summary.spare);
-
+    summary_t summary;
+    GK_TRY(summarize(work, set, model, &summary));
     GK_TRY(gk_basis_like(work, frame->ensemble, principal_axes(set, model, &summary, keep_all, axes), basis));
     gkl_basis_t *b = *basis;
     b->spread = GK_NEW(&b->memory, double, b->pixels);

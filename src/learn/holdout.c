@@ -183,6 +183,11 @@ static void borrow(choice_t *c)
 
     for (const ticket_t *ticket = c->order; ticket < c->order + c->snapshots; ticket++) {
         const double *counts = c->counts + ticket->snapshot * COUNTS;
+        const int64_t later = c->order[gk_min(ticket - c->order + 8, c->snapshots - 1)].snapshot;
+        __builtin_prefetch(c->counts + later * COUNTS);
+        __builtin_prefetch(c->counts + later * COUNTS + BY_DONOR + DONORS / 2);
+        __builtin_prefetch(gk_bits_row(c->visible, later));
+        __builtin_prefetch(c->leaders + later);
         const double room =
             counts[VISIBLE] - (1 - (c->clouded ? most_clouded[used % 2] : most_scattered)) * counts[OBSERVED];
         if (hidden >= c->wanted * total && used >= gk_min((int64_t)filled / 2, ENOUGH_SNAPSHOTS))

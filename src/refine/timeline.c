@@ -16,6 +16,16 @@ static int by_time(const void *first, const void *second)
     return (a->snapshot > b->snapshot) - (a->snapshot < b->snapshot);
 }
 
+/* Times usually come in order, and evenly. */
+static void sort_instants(struct gk_instant *instants, int64_t count)
+{
+    int64_t ordered = 1;
+    while (ordered < count && instants[ordered - 1].time <= instants[ordered].time)
+        ordered++;
+    if (ordered < count)
+        qsort(instants, (size_t)count, sizeof *instants, by_time);
+}
+
 gk_timeline_t gk_timeline(gk_arena_t *arena, const double *times, int64_t snapshots)
 {
     return (gk_timeline_t){times, snapshots, 0, GK_NEW(arena, struct gk_instant, snapshots)};
@@ -27,8 +37,7 @@ void gk_timeline_sort(gk_timeline_t *timeline, const double *observed)
     for (int64_t s = 0; s < timeline->snapshots; s++)
         if (observed[s] > 0)
             timeline->order[timeline->usable++] = (struct gk_instant){timeline->times[s], s};
-    if (timeline->usable > 1)
-        qsort(timeline->order, (size_t)timeline->usable, sizeof *timeline->order, by_time);
+    sort_instants(timeline->order, timeline->usable);
 }
 
 gk_neighbours_t gk_neighbours(const gk_timeline_t *timeline, int64_t snapshot, double step)
@@ -68,7 +77,7 @@ gkl_status_t gk_timeline_measure(gk_work_t *work, const gk_timeline_t *timeline,
     for (int64_t j = 1; j < timeline->usable; j++)
         if (timeline->order[j].time > timeline->order[j - 1].time)
             steps[count++] = (struct gk_instant){timeline->order[j].time - timeline->order[j - 1].time, j};
-    qsort(steps, (size_t)count, sizeof *steps, by_time);
+    sort_instants(steps, count);
     *step = count > 0 && isfinite(steps[count / 2].time) ? steps[count / 2].time : 0;
     *reach = 0;
     for (int64_t s = 0; s<timeline->snapshots && * step> 0; s++)
