@@ -207,7 +207,7 @@ static gkl_status_t show(gk_work_t *work, const gk_frame_t *frame, gk_bits_t vis
 static gkl_status_t pack_sample(gk_work_t *work, const gk_frame_t *frame, gk_marred_t *set)
 {
     gk_view_t *view = &set->view, raw = *view;
-    if ((!view->map && view->pixel_stride == 1) ||
+    if ((!view->map && view->pixel_stride == 1 && set->snapshot_step == 1) ||
         (double)(view->snapshots * gk_padded(view->pixels)) >
             gk_most_packed((double)(frame->view.snapshots * frame->view.pixels)))
         return GKL_OK;
