@@ -143,13 +143,25 @@ static void write_field(file_t to, const dataset_t *data, const field_t *field, 
                                      parts->modes + (int64_t)corner[0] * data->pixels + field->first));
 }
 
+static bool has_axis(const dataset_t *data, const char *name)
+{
+    bool found = strcmp(data->snapshot_axis, name) == 0;
+    for (const field_t *field = data->fields; field < data->fields + data->field_count; field++)
+        for (int64_t j = 0; j < field->dimensions; j++)
+            found = found || strcmp(field->axes[j], name) == 0;
+    return found;
+}
+
 static void write_modes(const export_t *export, const dataset_t *data, const parts_t *parts)
 {
     file_t to = {0, export->path};
     check(to, nc_create(export->staged, NC_NETCDF4, &to.id));
     put_history(to, "", data->request.arguments);
-    const int axes[2] = {dimension(to, data, data->snapshot_axis, data->snapshots),
-                         dimension(to, data, "mode", parts->count)};
+    int axes[2] = {dimension(to, data, data->snapshot_axis, data->snapshots)};
+    const char *name = "mode";
+    while (has_axis(data, name))
+        name = text("%s_", name);
+    check(to, nc_def_dim(to.id, name, (size_t)parts->count, axes + 1));
     for (int64_t v = 0; v < data->field_count; v++)
         write_field(to, data, data->fields + v, parts, axes[1]);
     check(to, nc_put_var_double(to.id, define(to, "coefficients", "each snapshot's coefficients", 2, axes),

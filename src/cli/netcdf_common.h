@@ -128,8 +128,13 @@ decoding_t decoding_of(const variable_t *variable);
 void decode(const decoding_t *decoding, const void *stored, int64_t first, int64_t count, void *out,
             gkl_type_t type);
 
+/* How the first file of a series counts time; NULL until it is read. */
+typedef struct {
+    const char *units, *calendar;
+} reckoning_t;
+
 /* netcdf_time.c: reads a file's times in days since one epoch, and sets its part. False if it has none. */
-bool read_times(file_t file, const char *clock, const char **first_units, part_t *part, double *days);
+bool read_times(file_t file, const char *clock, reckoning_t *first, part_t *part, double *days);
 
 /* A coordinate for the times of a whole series, as its `first` file would state them. */
 int define_times(const dataset_t *data, file_t first, file_t to);

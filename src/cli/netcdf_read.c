@@ -145,13 +145,13 @@ static void survey_part(dataset_t *data, file_t first, part_t *part)
 static bool read_all_times(dataset_t *data, double *times)
 {
     const series_t *series = data->source;
-    const char *units = NULL;
+    reckoning_t reckoning = {0};
     bool timed = true;
     int64_t first = 0;
     for (part_t *part = series->parts; part < series->parts + series->part_count; first += part++->steps) {
         const file_t file = open_netcdf(part->path);
         *part = (part_t){part->path, first, part->steps};
-        timed &= read_times(group_at(file, series->group), series->clock, &units, part, times + first);
+        timed &= read_times(group_at(file, series->group), series->clock, &reckoning, part, times + first);
         check(file, nc_close(file.id));
     }
     return timed;

@@ -66,11 +66,21 @@ static double date_of(const char *given)
     return second < 61 ? ((double)timegm(&date) + second - 60 * zone_of(rest)) / 86400 : NAN;
 }
 
+/* One name for each of CF's calendars. The two Gregorian ones agree after 1582. */
+static const char *calendar_of(const variable_t *time)
+{
+    const char *given = text_attribute(time->file, time->id, "calendar");
+    if (!*given || strcasecmp(given, "standard") == 0 || strcasestr(given, "gregorian"))
+        return "gregorian";
+    return strcasecmp(given, "365_day") == 0   ? "noleap"
+           : strcasecmp(given, "366_day") == 0 ? "all_leap"
+                                               : given;
+}
+
 static double epoch_of(file_t file, const char *units, const char *calendar)
 {
     const char *since = strcasestr(units, " since ");
-    const bool gregorian =
-        !*calendar || strcasecmp(calendar, "standard") == 0 || strcasestr(calendar, "gregorian");
+    const bool gregorian = strcmp(calendar, "gregorian") == 0;
     const double epoch = since && gregorian ? date_of(since + 7) : NAN;
     if (isnan(epoch))
         die("%s: the files' times have different units, and '%s' does not count from a Gregorian date%s",
@@ -78,7 +88,7 @@ static double epoch_of(file_t file, const char *units, const char *calendar)
     return epoch;
 }
 
-bool read_times(file_t file, const char *clock, const char **first_units, part_t *part, double *days)
+bool read_times(file_t file, const char *clock, reckoning_t *first, part_t *part, double *days)
 {
     const variable_t time = variable_named(file, *clock ? clock : "time");
     part->scale = 1;
@@ -89,14 +99,16 @@ bool read_times(file_t file, const char *clock, const char **first_units, part_t
     }
     if (time.id < 0 || !is_numeric(time.type) || slice(&time, "").inner != part->steps || part->steps == 0)
         return false;
-    const char *units = text_attribute(time.file, time.id, "units"),
-               *calendar = text_attribute(time.file, time.id, "calendar");
-    *first_units = *first_units ? *first_units : units;
+    const char *units = text_attribute(time.file, time.id, "units"), *calendar = calendar_of(&time);
+    *first = first->units ? *first : (reckoning_t){units, calendar};
+    if (strcasecmp(calendar, first->calendar) != 0)
+        die("%s: its calendar is %s, but that of an earlier file is %s", file.path, calendar,
+            first->calendar);
     double shift = 0;
-    if (strcmp(units, *first_units) != 0) {
-        shift = epoch_of(file, units, calendar) - epoch_of(file, *first_units, calendar);
-        part->scale = days_per_unit(units) / days_per_unit(*first_units);
-        part->offset = shift / days_per_unit(*first_units);
+    if (strcmp(units, first->units) != 0) {
+        shift = epoch_of(file, units, calendar) - epoch_of(file, first->units, calendar);
+        part->scale = days_per_unit(units) / days_per_unit(first->units);
+        part->offset = shift / days_per_unit(first->units);
     }
     decoding_t decoding = decoding_of(&time);
     decoding.lowest = -INFINITY; /* a file cut from a longer one often keeps a stale range */

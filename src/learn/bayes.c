@@ -116,9 +116,8 @@ typedef struct {
     int64_t first, height; /* the current stripe of pixels */
     double *table;         /* the second moments of its loadings */
     double *earlier; /* those of the earlier stripes, summed under each mask; NULL if there is one stripe */
-    gk_matrix_t products; /* the stripe's right-hand sides, before the prior's part */
-    double
-        *misfits; /* for a block's snapshots, the expected sum of squared residuals less the sum of squares */
+    gk_matrix_t products;  /* the stripe's right-hand sides, before the prior's part */
+    double *misfits;       /* in a block, each expected sum of squared residuals less the sum of squares */
     double misfit, *total; /* the sums over snapshots of those, and of the coefficients' moments */
 } pass_t;
 

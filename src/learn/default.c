@@ -10,6 +10,7 @@
 enum {
     DEFAULT_PASSES = 300,
     FIRST_MODES = 7, /* with the mean, each size fills whole vectors */
+    COSTLY_MODES = 31,
     MOST_MODES = 127,
     WARM_UP = 3 /* passes with the noise held low, or it would explain what new modes have yet to find */
 };
@@ -136,14 +137,24 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
     return GKL_OK;
 }
 
-/* Whether the weakest modes carry anything that a pixel's observations can reveal. */
-static bool all_modes_used(const candidate_t *c)
+/* The leading modes that carry anything that the observations can reveal. */
+static int64_t modes_in_use(const candidate_t *c)
 {
     const gk_bayes_t *model = &c->model;
-    const double per_pixel = c->set.total_count / c->set.total_pixels,
-                 per_snapshot = c->set.total_count / (double)model->snapshots;
-    return model->modes == 0 ||
-           strength(model, model->modes - 1) > 0.5 * model->noise / fmax(per_pixel, per_snapshot);
+    const double reach = c->set.total_count / fmin(c->set.total_pixels, (double)model->snapshots);
+    int64_t used = model->modes;
+    while (used > 0 && strength(model, used - 1) * reach <= 2 * model->noise)
+        used--;
+    return used;
+}
+
+/* A mode that shrank away while the noise was high does not come back when it falls. The spare modes deserve
+ * a new start unless the spectrum breaks off well above the noise, or they are costly and the fill nearly
+ * exact. */
+static bool deserve_restart(const learner_t *learner, const candidate_t *c, int64_t used)
+{
+    return used > 0 && strength(&c->model, used - 1) < 10 * c->model.noise &&
+           (c->model.modes < COSTLY_MODES || error_of(learner, c) > 1e-6);
 }
 
 static int64_t doubled(int64_t modes, int64_t most)
@@ -184,17 +195,33 @@ static int64_t most_modes(const learner_t *learner, const candidate_t *c)
     return gk_min(learner->modes ? learner->modes : learner->most_modes, gk_max(room, 0));
 }
 
-/* Doubles the number of modes if that repays its cost on the hidden observations. Modes must repay more on a
- * grid, where refinement supplies most of what the later ones would. */
+/* Lays the model out for its set anew, with the leading modes alone. */
+static gkl_status_t keep_modes(gk_work_t *work, const learner_t *learner, int64_t modes, int64_t step,
+                               candidate_t *c, gk_bayes_t *kept)
+{
+    gk_bayes_t from = c->model;
+    if (modes < from.modes)
+        GK_TRY(gk_bayes_whiten(work, &from));
+    return gk_bayes(work, &c->set, modes, &from, step, learner->sample.seed, kept);
+}
+
+/* Starts the spare modes afresh, and doubles the number if few are spare, if that repays its cost on the
+ * hidden observations. Modes must repay more on a grid, where refinement supplies most of what the later ones
+ * would. */
 static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
 {
-    const int64_t most = most_modes(learner, c), modes = doubled(c->model.modes, most);
-    c->grown =
-        c->grown || c->model.modes == most || (!learner->modes && (!all_modes_used(c) || learner->cancelled));
+    const int64_t most = most_modes(learner, c), used = learner->modes ? c->model.modes : modes_in_use(c),
+                  spare = c->model.modes - used,
+                  modes = spare > 2 ? c->model.modes : doubled(c->model.modes, most);
+    c->grown = c->grown || used == most || (spare > 0 && !deserve_restart(learner, c, used)) ||
+               (!learner->modes && learner->cancelled);
     if (c->grown)
         return GKL_OK;
     candidate_t larger = *c;
-    GK_TRY(train(work, learner, modes, &c->model, &larger));
+    gk_bayes_t from = c->model;
+    if (spare > 0)
+        GK_TRY(keep_modes(work, learner, used, 1, c, &from));
+    GK_TRY(train(work, learner, modes, &from, &larger));
     const double before = error_of(learner, c), after = error_of(learner, &larger);
     const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
     const double cost = (learner->refine && learner->frame.smooth ? 1e-3 : 3e-4) * (double)(modes + 1);
@@ -227,7 +254,7 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
     learner->progress_to = race ? 0.2 : 0.4;
     GK_TRY(start(work, learner, best));
     learner->progress_to = 0.4;
-    if (race && !learner->cancelled && best->errors.means[1] >= 1e-5) {
+    if (race && !learner->cancelled && best->errors.means[1] >= 1e-4) {
         candidate_t rival = {.scales = frame->own};
         GK_TRY(start(work, learner, &rival));
         if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
@@ -243,16 +270,12 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
  * how many passes it needs to reach them. */
 static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t *passes)
 {
-    gk_bayes_t sampled = c->model;
-    int64_t modes = sampled.modes;
+    int64_t modes = c->model.modes;
     if (!learner->modes && !learner->cancelled)
-        GK_TRY(gk_bayes_living(work, &c->set, &sampled, &modes));
-    if (modes < sampled.modes)
-        GK_TRY(gk_bayes_whiten(work, &sampled));
+        GK_TRY(gk_bayes_living(work, &c->set, &c->model, &modes));
     *passes = learner->sample.snapshot_step > 1 ? 2 : 1;
     GK_TRY(gk_marred(work, &learner->frame, c->scales, (gk_sample_t){1, 1, 0}, false, &c->set));
-    return gk_bayes(work, &c->set, modes, &sampled, learner->sample.snapshot_step, learner->sample.seed,
-                    &c->model);
+    return keep_modes(work, learner, modes, learner->sample.snapshot_step, c, &c->model);
 }
 
 /* Validation needs the loadings of every pixel, but can do without some snapshots. */

@@ -4,7 +4,8 @@
 #include "learn/marred.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+enum { SAMPLE = 31 }; /* observations that a pixel's middle is taken from */
 
 static const double margin = 6;
 
@@ -65,9 +66,20 @@ static double trimmed_swing(const double *distances, int64_t count, double large
     }
 }
 
+/* The value with half the others below it. Counting is several times as fast as sorting so few. */
+static double middle_of(const double *values, int64_t count)
+{
+    double below[SAMPLE] = {0}, middle = -INFINITY;
+    for (int64_t j = 0; j < count; j++)
+        for (int64_t i = 0; i < count; i++)
+            below[i] += values[j] < values[i] ? 1 : 0;
+    for (int64_t i = 0; i < count; i++)
+        middle = 2 * below[i] <= (double)count && values[i] > middle ? values[i] : middle;
+    return middle;
+}
+
 static void trim_pixel(const fencing_t *f, int64_t pixel, double most, double *values)
 {
-    enum { SAMPLE = 31 };
     const gk_view_t *view = &f->view;
     int64_t count = 0;
     for (int64_t s = 0; s < view->snapshots; s++)
@@ -77,14 +89,14 @@ static void trim_pixel(const fencing_t *f, int64_t pixel, double most, double *v
     const int64_t size = gk_min(count, SAMPLE);
     for (int64_t j = 0; j < size; j++)
         sample[j] = values[j * count / size];
-    qsort(sample, (size_t)size, sizeof *sample, gk_rising);
+    const double middle = middle_of(sample, size);
     for (int64_t j = 0; j < count; j++) {
-        values[j] = fabs(values[j] - sample[size / 2]);
+        values[j] = fabs(values[j] - middle);
         largest = values[j] > largest ? values[j] : largest;
     }
     const double swing = trimmed_swing(values, count, largest, most);
     if (swing < largest) {
-        f->centres[pixel] = sample[size / 2];
+        f->centres[pixel] = middle;
         f->swings[pixel] = swing;
     }
 }

@@ -87,7 +87,7 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
 }
 
 /* More data narrows the model's own variances. Under clouds it does not narrow the part of the error that
- * refinement decides, as it does where gaps are scattered. And where a pixel has hardly more observations
+ * refinement decides, as it does where gaps are scattered. And where a pixel has few more observations
  * than there are modes, much of the narrowing is the modes' fitting those. */
 static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
 {
@@ -97,7 +97,7 @@ static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
     GK_TRY(mean_spread(work, verdict, &spread));
     const double modes_each =
         (double)verdict->model->modes * verdict->set->total_pixels / fmax(verdict->set->total_count, 1);
-    const double overfitted = fmin(fmax(modes_each - 0.5, 0), 0.5);
+    const double overfitted = fmin(fmax(modes_each - 0.3, 0), 0.5);
     for (int64_t v = 0; v < verdict->frame->ensemble->layout.count; v++) {
         const double doubted = fmax(overfitted, clouded * verdict->gains[v]);
         const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * doubted);

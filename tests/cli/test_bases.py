@@ -68,6 +68,14 @@ def test_exported_modes_are_the_svd():
         np.testing.assert_array_equal(np.array([row[3:] for row in rows if row[0] == kind], float), expected)
 
 
+@pytest.mark.parametrize("axes", [("time", "mode", "lon"), ("mode", "lat", "lon")])
+def test_exported_modes_keep_clear_of_the_inputs_axes(axes):
+    run("basis", write_netcdf("in.nc", TRUTH), "plain.nc", "--modes", 3)
+    run("basis", write_netcdf("in.nc", TRUTH, axes), "modes.nc", "--modes", 3)
+    for name in ("v_modes", "coefficients"):
+        np.testing.assert_array_equal(read_netcdf("modes.nc", name), read_netcdf("plain.nc", name))
+
+
 def test_exported_coefficients_of_a_series_have_its_times():
     write_netcdf("a.nc", TRUTH[:10])
     write_netcdf("b.nc", TRUTH[10:], epoch="days since 2020-01-11")

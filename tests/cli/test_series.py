@@ -29,6 +29,27 @@ def test_files_join_in_time_order_whatever_their_epochs(clean, epoch, per_day):
     np.testing.assert_allclose(read_netcdf("out.nc", "time"), np.arange(24), atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("calendars", "alike"),
+    [
+        (("noleap", "365_day"), True),
+        (("standard", "proleptic_gregorian"), True),
+        (("noleap", "360_day"), False),
+        (("standard", "all_leap"), False),
+    ],
+)
+def test_files_join_only_in_one_calendar(clean, calendars, alike):
+    write_netcdf("a.nc", marked()[:10])
+    write_netcdf("b.nc", marked()[10:], times=np.arange(10, 24))
+    for path, calendar in zip(("a.nc", "b.nc"), calendars, strict=True):
+        with netCDF4.Dataset(path, "a") as file:
+            file["time"].calendar = calendar
+    if alike:
+        np.testing.assert_array_equal(filled("a.nc", "b.nc"), clean)
+    else:
+        assert f"b.nc: its calendar is {calendars[1]}" in refusal("fill", "a.nc", "b.nc", "out.nc")
+
+
 def test_dates_without_dashes():
     paths = [write_netcdf(f"{day}.nc", marked()[day], AXES[1:]) for day in range(12)]
     for day, path in enumerate(paths):

@@ -186,7 +186,7 @@ check_embedding() {
 on_system() { find /usr /etc /var/lib/dpkg -xdev -ipath '*gappykl*' 2>/dev/null | sort || true; }
 
 check_debs() {
-    local packages=(libgappykl1 libgappykl-dev gappykl) debs=() package before
+    local packages=(libgappykl1 libgappykl-dev gappykl libgappykl-mpi) debs=() package before
     ! dpkg-query -W -f '${Status}\n' "${packages[@]}" 2>/dev/null | grep 'ok installed' ||
         fail "gappykl's packages are already installed, and this test would remove them"
     quietly cpack --config "$build/CPackConfig.cmake" -B "$work/debs"
@@ -195,7 +195,7 @@ check_debs() {
     done
     prints 'lib(open)?blas' dpkg-deb -f "${debs[0]}" Depends
     prints libnetcdf dpkg-deb -f "${debs[2]}" Depends
-    for package in "${debs[@]}"; do
+    for package in "${debs[@]::3}"; do
         never_prints mpi dpkg-deb -f "$package" Depends
     done
 
@@ -209,6 +209,8 @@ check_debs() {
     prints '^4,(8|8\.0[0-9]*|7\.9[0-9]*),12$' cat filled.csv
     compile cc fill.c from_debs gappykl
     quietly ./from_debs
+    compile mpicc slabs.c slabs_from_debs gappykl_mpi
+    prints '^rank 1 filled' timeout 300 mpiexec -n 2 ./slabs_from_debs
     quietly cmake -S "$root/examples" -B system
     quietly cmake --build system --target example_fill example_fill_static
     quietly system/fill

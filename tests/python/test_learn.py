@@ -35,6 +35,14 @@ def test_noise_free_data_converges(shape):
     assert_close(gappykl.learn(marred(truth, 0.4)).filled, truth, 1e-5)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_free_data_of_a_falling_spectrum_gets_its_faint_modes(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(1000, 60)) * 0.6 ** np.arange(60) @ rng.normal(size=(60, 100))
+    gappy = marred(truth, 0.4)
+    assert rmse(gappykl.fill(gappy), truth, gappy) < 0.6**17  # the size of the 18th mode
+
+
 @pytest.mark.parametrize("shape", [(60, 400), (400, 60)])
 def test_the_basis_estimates_that_of_unmarred_data(shape):
     truth = low_rank(*shape, 4, noise=0.3)
