@@ -37,7 +37,8 @@ typedef struct {
     gk_marred_t set;
     gk_bayes_t model;
     gk_errors_t errors;
-    bool grown; /* more modes would not repay their cost */
+    double first_noise; /* before its newest modes were started */
+    bool grown;         /* more modes would not repay their cost */
 } candidate_t;
 
 /* Enough pixels to pin down a snapshot's coefficients, and snapshots to pin down a pixel's loadings. */
@@ -148,12 +149,13 @@ static int64_t modes_in_use(const candidate_t *c)
     return used;
 }
 
-/* A mode that shrank away while the noise was high does not come back when it falls. The spare modes deserve
- * a new start unless the spectrum breaks off well above the noise, or they are costly and the fill nearly
+/* A mode that shrank away while the noise was high does not come back when it falls. So spare modes then get
+ * a new start, unless the spectrum breaks off well above the noise, or they are costly and the fill nearly
  * exact. */
 static bool deserve_restart(const learner_t *learner, const candidate_t *c, int64_t used)
 {
-    return used > 0 && strength(&c->model, used - 1) < 10 * c->model.noise &&
+    return used > 0 && 3 * c->model.noise < c->first_noise &&
+           strength(&c->model, used - 1) < 10 * c->model.noise &&
            (c->model.modes < COSTLY_MODES || error_of(learner, c) > 1e-6);
 }
 
@@ -180,6 +182,7 @@ static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, co
 {
     c->errors.sums = GK_NEW(&work->arena, double, 3 * c->set.view.snapshots);
     GK_TRY(gk_bayes(work, &c->set, modes, from, 1, learner->sample.seed, &c->model));
+    c->first_noise = c->model.noise;
     c->model.noise /= 4;
     /* A starved model can fit its observations whatever its modes are, and only noise moves them. Where the
      * other side is long, they can stand it. */
