@@ -5,7 +5,7 @@
 #include "core/gram.h"
 #include "core/moments.h"
 
-/* The truncated solver needs the mean before it starts, and never sees the trace. */
+/* The truncated solver needs the mean and the trace before it starts. */
 static gkl_status_t measure(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view,
                             double *mean, double *total)
 {

@@ -17,6 +17,10 @@ enum { MOST_STEPS = 10000, FLOATS = 2 * GK_PAD };
 /* Eigenvalues then err by about the square of this. */
 static const double tolerance = 1e-6;
 
+/* How much of a residual is rounding, over the largest value, depends on the data. So the floor rises to this
+ * only as the residuals stall, and for values that are rounding themselves. */
+static const double highest_floor = 1e-13;
+
 typedef struct {
     const gk_view_t *view;
     int64_t length, wanted;
@@ -26,6 +30,7 @@ typedef struct {
     double *shortfalls;          /* by what power of e each wanted vector's residual had still to fall then */
     double edge;                 /* of the unwanted values */
     double worst;                /* of the shortfalls */
+    double floor;                /* of the residuals */
     int64_t checked, next_check; /* steps */
     int64_t exact_from;          /* the first step in double precision */
 } block_t;
@@ -113,26 +118,25 @@ static gkl_status_t turn_to_ritz(gk_work_t *work, block_t *b)
     return GKL_OK;
 }
 
-static double allowed_residual(const block_t *b, int64_t vector)
-{
-    return tolerance * fabs(b->values[vector]) + 1e-13 * b->values[0] + DBL_MIN;
-}
-
 /* The processes agree on all that steers the steps. */
 static gkl_status_t check(gk_work_t *work, block_t *b)
 {
     GK_TRY(turn_to_ritz(work, b));
     GK_TRY(gk_max_all(work, b->values, b->vectors.columns));
     double *sums = b->shortfalls;
+    const double scale = 1 / fmax(b->values[0], DBL_MIN);
     gk_zero(sums, b->wanted);
     for (int64_t s = 0; s < b->length; s++) {
         for (int64_t k = 0; k < b->wanted; k++) {
-            const double residual = gk_row(b->images, s)[k] - b->values[k] * gk_row(b->vectors, s)[k];
+            const double residual =
+                scale * (gk_row(b->images, s)[k] - b->values[k] * gk_row(b->vectors, s)[k]);
             sums[k] += residual * residual;
         }
     }
-    for (int64_t k = 0; k < b->wanted; k++)
-        sums[k] = log((sqrt(sums[k]) + DBL_MIN) / allowed_residual(b, k));
+    for (int64_t k = 0; k < b->wanted; k++) {
+        const double value = scale * fabs(b->values[k]), floor = value < 1e-15 ? highest_floor : b->floor;
+        sums[k] = log((sqrt(sums[k]) + DBL_MIN) / (tolerance * value + floor));
+    }
     return gk_max_all(work, b->shortfalls, b->wanted);
 }
 
@@ -141,7 +145,8 @@ static bool plan(block_t *b, int64_t step)
 {
     const double last = fmax(b->values[b->wanted - 1], 1e-14 * b->values[0]), lag = 3 / (double)(step + 3);
     /* A value may be repeated beyond the block, so the edge nears the last wanted one only slowly. */
-    b->edge = fmax(fmin(b->values[b->vectors.columns - 1], last * (1 - lag * lag)), 1e-3 * last);
+    const double beyond = fmax(b->values[b->vectors.columns - 1], b->checked ? b->edge : 0);
+    b->edge = fmax(fmin(beyond, last * (1 - lag * lag)), 1e-3 * last);
     b->checked = step;
     const double earlier = b->worst;
     double needed = b->worst = 0;
@@ -152,12 +157,13 @@ static bool plan(block_t *b, int64_t step)
     }
     if (needed == 0 && step >= b->exact_from)
         return true;
+    if (step >= b->exact_from && b->worst > earlier - 0.5)
+        b->floor = fmin(10 * b->floor, highest_floor);
     const double rounding = FLT_EPSILON * sqrt(b->trace / (double)b->length / last);
     const double exact = fmax(ceil(log(rounding / tolerance) / fmax(gain(b, b->wanted - 1), lag)), 0);
     b->next_check = step + gk_max((int64_t)fmin(needed, 2 * (double)step + 2), 1);
     const int64_t switches = step + (int64_t)fmax(needed - exact, 1);
-    /* Single precision gets another turn as long as it gains. */
-    if (b->exact_from > step || (b->exact_from > 0 && needed > exact && b->worst < earlier - 1))
+    if (b->exact_from > step)
         b->exact_from = switches <= b->next_check ? switches : MOST_STEPS;
     return false;
 }
@@ -198,6 +204,8 @@ gkl_status_t gk_truncated_spectrum(gk_work_t *work, const gk_view_t *view, int64
                  spectrum->values,
                  GK_NEW(arena, double, wanted),
                  .edge = 1e-6 * spectrum->total / (double)length,
+                 .worst = INFINITY,
+                 .floor = 1e-17,
                  .next_check = 1,
                  .exact_from = fits_floats ? MOST_STEPS : 0};
     GK_TRY(gk_arena_check(arena));

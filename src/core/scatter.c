@@ -1,7 +1,5 @@
 #include "core/scatter.h"
 
-enum { MOST_KEPT = 8192 }; /* snapshots; a longer panel is loaded twice */
-
 /* In single precision, each double of a matrix is a pair of floats. */
 typedef struct {
     const gk_view_t *view;
@@ -31,10 +29,11 @@ static gkl_status_t scatter_panel(gk_work_t *local, void *context, int64_t panel
 {
     const scatter_t *p = context;
     const gk_view_t *view = p->view;
-    const bool kept = view->snapshots <= MOST_KEPT;
+    const int64_t rows = gk_scatter_rows(view->snapshots);
+    const bool kept = rows == view->snapshots;
     const int64_t n = p->in.columns, tiles = gk_blocks(view->snapshots, GK_TILE_ROWS),
                   packing = p->single ? 2 : 1;
-    const int64_t stride = GK_PANEL / packing + GK_PAD, rows = kept ? view->snapshots : GK_TILE_ROWS;
+    const int64_t stride = GK_PANEL / packing + GK_PAD;
     const gk_matrix_t slab = {GK_NEW(&local->arena, double, rows *stride), stride, stride};
     double *by_pixel = GK_NEW(&local->arena, double, GK_PANEL *n);
     GK_TRY(gk_arena_check(&local->arena));

@@ -4,6 +4,12 @@
 
 #include "core/view.h"
 
+/* How much of a panel each thread holds. A long one is loaded twice instead. */
+static inline int64_t gk_scatter_rows(int64_t snapshots)
+{
+    return snapshots <= 8192 ? snapshots : GK_TILE_ROWS;
+}
+
 /* out = X X' in, summed over processes; with `single`, in single precision. `in` has a multiple of 16
  * columns, and `out` has its shape and stride. */
 gkl_status_t gk_scatter(gk_work_t *work, const gk_view_t *view, gk_matrix_t in, bool single, double *out);

@@ -38,8 +38,7 @@ void GK_KERNEL(reflect)(int64_t order, const double *matrix, int64_t stride, int
 void GK_KERNEL(load)(const gk_block_t *block, bool keep, double *out, int64_t stride);
 double GK_KERNEL(scan)(const gk_block_t *block);
 bool GK_KERNEL(store)(const double *values, int64_t count, void *out, bool as_float);
-void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
-                    gk_cell_t *out);
+void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t length, gk_cell_t *out);
 void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
                        const gk_finish_t *finish, gk_cell_t *out);
 void GK_KERNEL(relax)(const gk_sweep_t *sweep);

@@ -124,7 +124,6 @@ typedef struct {
     gk_motion_t motion;
     const gk_taps_t *taps;
     int64_t inputs, outputs;
-    int64_t origin;     /* the first input that is at hand */
     int64_t first, end; /* of the outputs that are wanted */
 } gk_pass_t;
 
@@ -197,8 +196,8 @@ typedef struct {
     double (*scan)(const gk_block_t *block);
     /* Copies values out as doubles or floats. False if one is infinite there. */
     bool (*store)(const double *values, int64_t count, void *out, bool as_float);
-    /* One output of a filter whose inputs are slabs of `length` cells, from number `origin` on. */
-    void (*mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length, gk_cell_t *out);
+    /* One output of a filter whose inputs are slabs of `length` cells. */
+    void (*mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t length, gk_cell_t *out);
     /* Filters along two axes. */
     void (*filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass_t *columns,
                    const gk_finish_t *finish, gk_cell_t *out);

@@ -7,12 +7,12 @@ typedef struct {
     float before, after, scale;
 } mix_t;
 
-GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length)
+GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t length)
 {
     const cell_t *rows = (const cell_t *)in;
-    return (mix_t){rows + (taps->at[0] - origin) * length,
-                   rows + (taps->at[1] - origin) * length,
-                   rows + (taps->at[2] - origin) * length,
+    return (mix_t){rows + taps->at[0] * length,
+                   rows + taps->at[1] * length,
+                   rows + taps->at[2] * length,
                    taps->before,
                    taps->after,
                    taps->middle};
@@ -20,10 +20,9 @@ GK_INLINE mix_t mix_of(const gk_cell_t *in, const gk_taps_t *taps, int64_t origi
 
 #define MIXED(m, i) ((m).before * (m).a[i] + ((m).after * (m).c[i] + (m).b[i]))
 
-void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t origin, int64_t length,
-                    gk_cell_t *out)
+void GK_KERNEL(mix)(const gk_cell_t *in, const gk_taps_t *taps, int64_t length, gk_cell_t *out)
 {
-    const mix_t m = mix_of(in, taps, origin, length);
+    const mix_t m = mix_of(in, taps, length);
     for (int64_t i = 0; i < length; i++)
         ((cell_t *)out)[i] = m.scale * MIXED(m, i);
 }
@@ -52,11 +51,10 @@ GK_INLINE void filter_row(const mix_t m, const gk_pass_t p, const gk_finish_t fi
     const int64_t inside = (p.end < p.outputs - 1 ? p.end : p.outputs - 1) - p.first;
     for (int64_t j = 0; j < p.end - p.first;) {
         const gk_taps_t *t = p.taps + p.first + j;
-        int64_t i = t->at[1] - p.origin;
+        int64_t i = t->at[1];
         cell_t here = MIXED(m, i), value;
         if (p.first + j < 1 || j + 2 > inside || (p.motion == GK_UP && (p.first + j) % 2)) {
-            value =
-                t->before * MIXED(m, t->at[0] - p.origin) + (t->after * MIXED(m, t->at[2] - p.origin) + here);
+            value = t->before * MIXED(m, t->at[0]) + (t->after * MIXED(m, t->at[2]) + here);
             put(to, &value, m.scale * t->middle, &finish, j++, steps);
         } else if (p.motion == GK_SMOOTH) {
             for (cell_t pair = MIXED(m, i - 1) + here; j < inside; j++, i++) {
@@ -90,7 +88,7 @@ void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass
 {
     const int64_t length = columns->end - columns->first;
     for (int64_t r = 0; r < rows->end - rows->first; r++) {
-        const mix_t m = mix_of(in, rows->taps + rows->first + r, rows->origin, columns->inputs);
+        const mix_t m = mix_of(in, rows->taps + rows->first + r, columns->inputs);
         const gk_finish_t f = {finish->sums ? finish->sums + r * length : NULL, finish->trust};
         cell_t *to = (cell_t *)out + r * length;
         if (!f.sums)

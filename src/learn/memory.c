@@ -2,6 +2,7 @@
  * compares their sum with what the process holds. */
 #include "backend/parallel.h"
 #include "basis/spectrum.h"
+#include "core/scatter.h"
 #include "learn/learn.h"
 #include "learn/marred.h"
 
@@ -31,7 +32,7 @@ static double decomposition_size(const job_t *job)
     const double solver =
         gk_truncation_pays((int64_t)side, (int64_t)fmax(job->snapshots, job->pixels), job->modes)
             ? block * ((4 + job->threads) * job->snapshots + 12 * block) +
-                  job->threads * fmin(job->snapshots, 8192) * GK_TILE_STRIDE
+                  job->threads * (double)gk_scatter_rows((int64_t)job->snapshots) * GK_TILE_STRIDE
             : side * ((3 + job->threads) * side + 2 * job->stride + 384 * job->threads);
     return basis_size(job) + 6 * job->pixels + solver + job->snapshots * job->stride;
 }

@@ -37,17 +37,17 @@ gk_filter_t gk_filter(gk_work_t *work, gk_motion_t motion, const int64_t *from, 
 
 static gk_pass_t pass_along(const gk_filter_t *filter, int axis)
 {
-    return (gk_pass_t){filter->motion,  filter->taps[axis], filter->from[axis], filter->to[axis], 0, 0,
+    return (gk_pass_t){filter->motion,  filter->taps[axis], filter->from[axis], filter->to[axis], 0,
                        filter->to[axis]};
 }
 
-void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, int64_t origin, gk_span_t wanted,
-                     gk_finish_t finish, gk_cell_t *out)
+void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, gk_span_t wanted, gk_finish_t finish,
+                     gk_cell_t *out)
 {
     const gk_kernels_t *kernels = filter->kernels;
     const int64_t slab = filter->from[1] * filter->from[2], written = filter->to[1] * filter->to[2];
-    const gk_pass_t along = {filter->motion, filter->taps[0], filter->from[0], filter->to[0],
-                             origin,         wanted.begin,    wanted.end};
+    const gk_pass_t along = {filter->motion, filter->taps[0], filter->from[0],
+                             filter->to[0],  wanted.begin,    wanted.end};
     const gk_pass_t rows = pass_along(filter, 1), columns = pass_along(filter, 2);
     if (slab == 1 && written == 1 && !filter->layered) {
         kernels->filter(in, &rows, &along, &finish, out);
@@ -57,9 +57,9 @@ void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, int64_t ori
         for (int64_t j = 0; j < wanted.end - wanted.begin; j++) {
             const gk_finish_t own = {finish.sums ? finish.sums + j * written : NULL, finish.trust};
             if (!filter->layered)
-                kernels->mix(in, along.taps + wanted.begin + j, origin, slab, filter->between);
-            kernels->filter(filter->layered ? in + (wanted.begin + j - origin) * slab : filter->between,
-                            &rows, &columns, &own, out + j * written);
+                kernels->mix(in, along.taps + wanted.begin + j, slab, filter->between);
+            kernels->filter(filter->layered ? in + (wanted.begin + j) * slab : filter->between, &rows,
+                            &columns, &own, out + j * written);
         }
     }
 }

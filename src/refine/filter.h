@@ -17,13 +17,13 @@ typedef struct {
 gk_filter_t gk_filter(gk_work_t *work, gk_motion_t motion, const int64_t *from, const int64_t *to,
                       const bool *periodic, bool layered, gk_cell_t *between);
 
-/* Writes the slabs of `wanted` to the start of `out`, from an input whose first slab is number `origin`. */
-void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, int64_t origin, gk_span_t wanted,
-                     gk_finish_t finish, gk_cell_t *out);
+/* Writes the slabs of `wanted` to the start of `out`. */
+void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, gk_span_t wanted, gk_finish_t finish,
+                     gk_cell_t *out);
 
 static inline void gk_filter_all(const gk_filter_t *filter, const gk_cell_t *in, gk_cell_t *out)
 {
-    gk_filter_slabs(filter, in, 0, (gk_span_t){0, filter->to[0]}, (gk_finish_t){0}, out);
+    gk_filter_slabs(filter, in, (gk_span_t){0, filter->to[0]}, (gk_finish_t){0}, out);
 }
 
 #endif

@@ -219,9 +219,9 @@ const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind, gk_spa
     const gk_span_t band = {first / slab, gk_blocks(cell_of(p, pixels.end), slab)};
     if (kind == GK_SPLINE)
         return gk_relax(&p->levels->spline, spline_seed(p), band) + first % slab;
-    gk_filter_slabs(&finest->up, p->seeds[kind], 0, band, (gk_finish_t){0}, p->result);
+    gk_filter_slabs(&finest->up, p->seeds[kind], band, (gk_finish_t){0}, p->result);
     if (kind == GK_NEAREST) {
-        gk_filter_slabs(&p->smooth, finest->sums, 0, band, (gk_finish_t){0}, p->smoothed);
+        gk_filter_slabs(&p->smooth, finest->sums, band, (gk_finish_t){0}, p->smoothed);
         p->kernels->pull(p->smoothed, (band.end - band.begin) * slab, push_pull_trust, 0, p->result,
                          p->result);
     }

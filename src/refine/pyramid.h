@@ -31,7 +31,8 @@ gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *pyramid);
 /* How far one call can interpolate from a pixel on. */
 int64_t gk_band_end(const gk_pyramid_t *pyramid, int64_t pixel);
 
-/* The cells of some pixels, valid until the next call. */
+/* The cells of some pixels, valid until the next call. After a load, the spline's must be asked for in order.
+ */
 const gk_cell_t *gk_interpolate(gk_pyramid_t *pyramid, gk_interpolation_t kind, gk_span_t pixels);
 
 #endif

@@ -32,7 +32,7 @@ static void run_stage(const gk_spline_t *s, const gk_cell_t *coarser, int stage,
     const int64_t slab = s->up->to[1] * s->up->to[2];
     gk_cell_t *present = s->buffers[(stage + 1) % 2], *next = s->buffers[stage % 2];
     if (stage == 0) {
-        gk_filter_slabs(s->up, coarser, 0, slabs,
+        gk_filter_slabs(s->up, coarser, slabs,
                         (gk_finish_t){s->sums + slabs.begin * slab, s->relaxation.trust},
                         next + slabs.begin % s->held * slab);
         return;

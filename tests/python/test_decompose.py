@@ -109,3 +109,26 @@ def test_noise_is_that_of_new_snapshots(weight):
 def test_bad_data_names_the_cause(data, modes, cause):
     with pytest.raises(gappykl.InputError, match=cause):
         gappykl.decompose(data, modes)
+
+
+LARGE = np.random.default_rng(0).normal(size=(600, 700))
+
+
+@pytest.mark.parametrize(("where", "factor"), [((3, 3), 1e7), (3, 1e6), ((slice(None), 3), 1e6)])
+def test_few_modes_of_large_data_beside_a_dominant_one(where, factor):
+    data = LARGE.copy()
+    data[where] *= factor
+    np.testing.assert_allclose(gappykl.decompose(data, 9).eigenvalues, svd_basis(data, 9)[0][:9], rtol=1e-5)
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_few_modes_of_large_data_under_extreme_weights(weight):
+    basis = gappykl.decompose(LARGE, 5, weights=np.full(700, weight))
+    assert_close(basis.eigenvalues / weight, svd_basis(LARGE, 5)[0][:5])
+
+
+def test_few_modes_of_a_nearly_flat_spectrum():
+    left, _, right = np.linalg.svd(LARGE - LARGE.mean(axis=0), full_matrices=False)
+    values = 1 - 1e-6 * np.arange(599)
+    basis = gappykl.decompose(left[:, :599] * values @ right[:599], 9)
+    np.testing.assert_allclose(basis.eigenvalues, values[:9] ** 2 / 600, rtol=1e-6)

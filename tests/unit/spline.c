@@ -74,7 +74,7 @@ static double largest_miss(gk_work_t *work, const grid_t *grid, gk_relaxation_t 
     gk_spline_t spline = gk_spline(&work->arena, relaxation, &up, grid->periodic, sums, step, false);
     OK(gk_arena_check(&work->arena));
     gk_cell_t *start = ROOM(gk_cell_t, shape[0] * slab);
-    gk_filter_slabs(&up, coarser, 0, (gk_span_t){0, shape[0]}, (gk_finish_t){sums, relaxation.trust}, start);
+    gk_filter_slabs(&up, coarser, (gk_span_t){0, shape[0]}, (gk_finish_t){sums, relaxation.trust}, start);
     const table_t first = zeros(shape[0] * slab, GK_CHANNELS);
     read_cells(start, first);
     const table_t expected = swept(grid, relaxation, sums, first), found = copy_of(expected);
