@@ -86,6 +86,12 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
     return GKL_OK;
 }
 
+static void widen_errors(gk_blend_t blends[2], double factor)
+{
+    for (int j = 0; j < 2 * GK_CLASSES; j++)
+        blends[j / GK_CLASSES].factors[j % GK_CLASSES] *= factor;
+}
+
 /* More data narrows the model's own variances. Under clouds it does not narrow the part of the error that
  * refinement decides, as it does where gaps are scattered. And where a pixel has few more observations
  * than there are modes, much of the narrowing is the modes' fitting those. */
@@ -100,9 +106,7 @@ static gkl_status_t carry_calibration(gk_work_t *work, gk_verdict_t *verdict)
     const double overfitted = fmin(fmax(modes_each - 0.3, 0), 0.5);
     for (int64_t v = 0; v < verdict->frame->ensemble->layout.count; v++) {
         const double doubted = fmax(overfitted, clouded * verdict->gains[v]);
-        const double widening = exp(fmax(verdict->spread - spread, 0) / 2 * doubted);
-        for (int j = 0; j < 2 * GK_CLASSES; j++)
-            verdict->refinements[v].blends[0][j / GK_CLASSES].factors[j % GK_CLASSES] *= widening;
+        widen_errors(verdict->refinements[v].blends[0], exp(fmax(verdict->spread - spread, 0) / 2 * doubted));
     }
     return GKL_OK;
 }
@@ -138,8 +142,11 @@ static gkl_status_t validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
     for (int64_t v = 0; v < ensemble->layout.count && verdict->as_new; v++) {
         gk_blend_t blends[2];
         GK_TRY(fit_blends(work, verdict, points, v, blends, &error));
-        if (error >= 0)
-            memcpy(verdict->refinements[v].blends[1], blends, sizeof blends);
+        if (error < 0)
+            continue;
+        /* To first order, Student's 90% interval for one more draw over the normal one. */
+        widen_errors(blends, 1 + 1.5 / (double)ensemble->view.snapshots);
+        memcpy(verdict->refinements[v].blends[1], blends, sizeof blends);
     }
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
