@@ -28,6 +28,14 @@ typedef struct {
                                 or lone */
 } gk_refinement_t;
 
+static inline bool gk_corrects(const gk_blend_t *blend)
+{
+    for (int j = 0; j < GK_CLASSES * GK_FEATURES; j++)
+        if (blend->weights[j / GK_FEATURES][j % GK_FEATURES] != 0)
+            return true;
+    return false;
+}
+
 /* Whether any of the blends uses the grid or, without `grid`, time. */
 static inline bool gk_uses(const gk_refinement_t *refinement, bool grid)
 {

@@ -97,6 +97,16 @@ static bool select_cells(const gkl_fit_t *fit, int64_t snapshot, bool gaps, uint
     return changed != 0;
 }
 
+/* Validation may have found that nothing improves on the modes. Refinement then gives the errors alone. */
+static bool is_corrected(const gkl_fit_t *fit)
+{
+    const gkl_basis_t *basis = fit->basis;
+    bool corrected = fit->refined && basis->blocks;
+    for (int64_t j = 0; fit->refined && j < 4 * basis->layout.count; j++)
+        corrected = corrected || gk_corrects(&basis->refinements[j / 4].blends[j / 2 % 2][j % 2]);
+    return corrected;
+}
+
 static gkl_status_t read_refined(gk_work_t *local, void *context, int64_t begin, int64_t end)
 {
     const reading_t *reading = context;
@@ -222,10 +232,12 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
 {
     const gkl_fit_t *fit = reading->fit;
     GK_TRY(check(work, reading, -1));
+    if (reading->values.values && !is_corrected(fit)) {
+        GK_TRY(expand_into(work, reading, store_fill));
+        reading->values.values = NULL;
+    }
     if (fit->refined && (reading->values.values || reading->errors.values))
         GK_TRY(gk_each_run(work, reading->count, gk_refiner_cost(fit), read_refined, reading));
-    if (!fit->refined && reading->values.values)
-        GK_TRY(expand_into(work, reading, store_fill));
     if (!fit->refined && reading->errors.values)
         GK_TRY(gk_each_run(work, reading->count, model_cost(fit), read_modelled, reading));
     return reading->flags
