@@ -95,3 +95,11 @@ def test_a_saved_basis_fills_lone_snapshots(tmp_path):
 def test_complete_data_teaches_a_fill():
     fit = gappykl.learn(TRUTH[:40]).basis.fit(GAPPY[43:57])
     assert rmse(fit.filled, TRUTH[43:57], GAPPY[43:57]) < 0.7 * TRUTH.std()
+
+
+def test_neighbours_in_time_help_where_they_saw_other_pixels():
+    truth = smooth_field((72, 45, 45), (2, 3, 3))
+    gappy = marred(clouded(truth, 0.5, width=8), 0.85)
+    truth[:, np.isnan(gappy).all(axis=0)] = np.nan
+    timed, untimed = (rmse(gappykl.fill(gappy, times=times), truth, gappy) for times in (np.arange(72), None))
+    assert timed < 0.75 * untimed
