@@ -46,14 +46,14 @@ static int64_t widened(int64_t k, const gk_bayes_t *from, const gk_bayes_t *to)
     return k < from->modes ? k : to->modes;
 }
 
-static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s, int64_t old, int64_t seed,
-                           int64_t rank)
+static void start_snapshot(gk_bayes_t *model, gk_start_t start, int64_t s, int64_t rank)
 {
-    const int64_t known = from ? gk_min(from->modes, model->modes) : 0, n = model->modes + 1;
+    const gk_bayes_t *from = start.from;
+    const int64_t known = start.kept, old = s / start.step, n = model->modes + 1;
     double *z = gk_row(model->coefficients, s), *moments = model->moments + s * gk_packed(n);
     for (int64_t k = 0; k < model->modes; k++)
-        z[k] = k < known ? gk_row(from->coefficients, old)[k]
-                         : sqrt(12) * (gk_uniform(seed, GK_DRAW_START, rank, k) - 0.5);
+        z[k] = from && k < known ? gk_row(from->coefficients, old)[k]
+                                 : sqrt(12) * (gk_uniform(start.seed, GK_DRAW_START, rank, k) - 0.5);
     z[model->modes] = 1;
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = 0; j <= i; j++)
@@ -62,7 +62,8 @@ static void start_snapshot(gk_bayes_t *model, const gk_bayes_t *from, int64_t s,
         gk_copy(moments, from->moments + old * gk_packed(from->modes + 1), gk_packed(known));
 }
 
-gkl_status_t gk_bayes_whiten(gk_work_t *work, gk_bayes_t *model)
+/* The coefficients then no longer go with the loadings. */
+static gkl_status_t whiten(gk_work_t *work, gk_bayes_t *model)
 {
     GK_TRY(gk_transform(work, model->snapshots, model->coefficients, model->turn_coefficients,
                         model->coefficients));
@@ -71,10 +72,13 @@ gkl_status_t gk_bayes_whiten(gk_work_t *work, gk_bayes_t *model)
     return GKL_OK;
 }
 
-gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, const gk_bayes_t *from,
-                      int64_t step, int64_t seed, gk_bayes_t *model)
+gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, gk_start_t start,
+                      gk_bayes_t *model)
 {
     gk_arena_t *arena = &work->arena;
+    const gk_bayes_t *from = start.from;
+    if (from && start.kept < from->modes)
+        GK_TRY(whiten(work, start.from));
     const int64_t n = modes + 1, snapshots = set->view.snapshots;
     *model = (gk_bayes_t){.modes = modes,
                           .snapshots = snapshots,
@@ -94,18 +98,18 @@ gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, co
     const double faint =
         from ? 4 * from->noise * set->total_pixels / fmax(set->total_count, 1) : 1 / (double)n;
     for (int64_t k = 0; k < modes; k++) {
-        model->prior_mean[k] = from && k < from->modes ? from->prior_mean[k] : 0;
+        model->prior_mean[k] = from && k < start.kept ? from->prior_mean[k] : 0;
         model->prior_variance[k] =
-            from && k < from->modes ? from->prior_variance[k] : fmax(faint, noise_floor * 1e-6);
+            from && k < start.kept ? from->prior_variance[k] : fmax(faint, noise_floor * 1e-6);
     }
     gk_set_identity(model->turn_coefficients);
-    for (int64_t i = 0; from && from->modes <= modes && i <= from->modes; i++)
+    for (int64_t i = 0; from && from->modes == start.kept && i <= from->modes; i++)
         for (int64_t j = 0; j <= from->modes; j++)
             gk_row(model->turn_coefficients, widened(i, from, model))[widened(j, from, model)] =
                 gk_row(from->turn_coefficients, i)[j];
     /* Snapshots that are left at zero add nothing to the first pass's loadings. */
-    for (int64_t s = 0; s < snapshots; s += step)
-        start_snapshot(model, from, s, s / step, seed, set->ranks[s * set->snapshot_step]);
+    for (int64_t s = 0; s < snapshots; s += start.step)
+        start_snapshot(model, start, s, set->ranks[s * set->snapshot_step]);
     return GKL_OK;
 }
 
@@ -191,7 +195,7 @@ static gkl_status_t update_loadings(gk_work_t *work, pass_t *p)
     p->earlier = p->height < view->pixels ? GK_NEW(&work->arena, double, (snapshots + 1) * width) : NULL;
     p->products = gk_matrix(&work->arena, p->height, n);
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(turn_moments ? gk_bayes_whiten(work, model)
+    GK_TRY(turn_moments ? whiten(work, model)
                         : gk_transform(work, snapshots, model->coefficients, model->turn_coefficients,
                                        model->coefficients));
     GK_TRY(gk_back_project(work, view, model->coefficients, GK_SET, model->loadings));

@@ -26,13 +26,16 @@ typedef struct {
     double *loading_moments, *seen_moments; /* packed sums over pixels, and over observations */
 } gk_bayes_t;
 
-/* Applies the whitening to the coefficients and their moments. They then no longer go with the loadings. */
-gkl_status_t gk_bayes_whiten(gk_work_t *work, gk_bayes_t *model);
+typedef struct {
+    gk_bayes_t *from; /* the model to continue, or NULL; it is whitened if it loses modes */
+    int64_t kept;     /* of its leading modes; the others start afresh */
+    int64_t step;     /* its set had one in so many of the snapshots */
+    int64_t seed;
+} gk_start_t;
 
-/* Lays out a model for the set. It continues from `from`, whose set had every `step`th of this one's
- * snapshots, or starts afresh if that is NULL. To lose modes, `from` must be whitened. */
-gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, const gk_bayes_t *from,
-                      int64_t step, int64_t seed, gk_bayes_t *model);
+/* Lays out a model for the set. */
+gkl_status_t gk_bayes(gk_work_t *work, const gk_marred_t *set, int64_t modes, gk_start_t start,
+                      gk_bayes_t *model);
 
 /* Updates loadings, then coefficients, then the priors. The noise stays as it is unless `learn_noise`. */
 gkl_status_t gk_bayes_pass(gk_work_t *work, const gk_marred_t *set, bool learn_noise, gk_bayes_t *model);

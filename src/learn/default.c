@@ -177,11 +177,11 @@ static int64_t first_modes(const gk_marred_t *set, int64_t most)
     return modes;
 }
 
-static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, const gk_bayes_t *from,
+static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, gk_bayes_t *from, int64_t kept,
                           candidate_t *c)
 {
     c->errors.sums = GK_NEW(&work->arena, double, 3 * c->set.view.snapshots);
-    GK_TRY(gk_bayes(work, &c->set, modes, from, 1, learner->sample.seed, &c->model));
+    GK_TRY(gk_bayes(work, &c->set, modes, (gk_start_t){from, kept, 1, learner->sample.seed}, &c->model));
     c->first_noise = c->model.noise;
     c->model.noise /= 4;
     /* A starved model can fit its observations whatever its modes are, and only noise moves them. Where the
@@ -198,16 +198,6 @@ static int64_t most_modes(const learner_t *learner, const candidate_t *c)
     return gk_min(learner->modes ? learner->modes : learner->most_modes, gk_max(room, 0));
 }
 
-/* Lays the model out for its set anew, with the leading modes alone. */
-static gkl_status_t keep_modes(gk_work_t *work, const learner_t *learner, int64_t modes, int64_t step,
-                               candidate_t *c, gk_bayes_t *kept)
-{
-    gk_bayes_t from = c->model;
-    if (modes < from.modes)
-        GK_TRY(gk_bayes_whiten(work, &from));
-    return gk_bayes(work, &c->set, modes, &from, step, learner->sample.seed, kept);
-}
-
 /* Starts the spare modes afresh, and doubles the number if few are spare, if that repays its cost on the
  * hidden observations. Modes must repay more on a grid, where refinement supplies most of what the later ones
  * would. */
@@ -221,10 +211,7 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     if (c->grown)
         return GKL_OK;
     candidate_t larger = *c;
-    gk_bayes_t from = c->model;
-    if (spare > 0)
-        GK_TRY(keep_modes(work, learner, used, 1, c, &from));
-    GK_TRY(train(work, learner, modes, &from, &larger));
+    GK_TRY(train(work, learner, modes, &c->model, used, &larger));
     const double before = error_of(learner, c), after = error_of(learner, &larger);
     const double gain = before > 0 ? 1 - sqrt((after + exact) / (before + exact)) : 1;
     const double cost = (learner->refine && learner->frame.smooth ? 1e-3 : 3e-4) * (double)(modes + 1);
@@ -242,7 +229,7 @@ static gkl_status_t start(gk_work_t *work, learner_t *learner, candidate_t *c)
 {
     GK_TRY(gk_marred(work, &learner->frame, c->scales, learner->sample, true, &c->set));
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
-    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), NULL, c));
+    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), NULL, 0, c));
     return grow(work, learner, c);
 }
 
@@ -273,12 +260,15 @@ static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scalin
  * how many passes it needs to reach them. */
 static gkl_status_t widen(gk_work_t *work, learner_t *learner, candidate_t *c, int64_t *passes)
 {
-    int64_t modes = c->model.modes;
+    gk_bayes_t sampled = c->model;
+    int64_t modes = sampled.modes;
     if (!learner->modes && !learner->cancelled)
-        GK_TRY(gk_bayes_living(work, &c->set, &c->model, &modes));
+        GK_TRY(gk_bayes_living(work, &c->set, &sampled, &modes));
     *passes = learner->sample.snapshot_step > 1 ? 2 : 1;
     GK_TRY(gk_marred(work, &learner->frame, c->scales, (gk_sample_t){1, 1, 0}, false, &c->set));
-    return keep_modes(work, learner, modes, learner->sample.snapshot_step, c, &c->model);
+    return gk_bayes(work, &c->set, modes,
+                    (gk_start_t){&sampled, modes, learner->sample.snapshot_step, learner->sample.seed},
+                    &c->model);
 }
 
 /* Validation needs the loadings of every pixel, but can do without some snapshots. */

@@ -131,8 +131,8 @@ static gkl_status_t validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
         fresh.model = &model;
         GK_TRY(gk_marred_show(work, verdict->frame, runs.others, verdict->set));
         if (round + 1 < gk_run_rounds(ensemble->view.snapshots))
-            GK_TRY(gk_bayes(work, verdict->set, verdict->model->modes, verdict->model, 1, verdict->seed,
-                            &model));
+            GK_TRY(gk_bayes(work, verdict->set, verdict->model->modes,
+                            (gk_start_t){verdict->model, verdict->model->modes, 1, verdict->seed}, &model));
         else
             model = *verdict->model;
         GK_TRY(gk_bayes_pass(work, verdict->set, false, &model));
