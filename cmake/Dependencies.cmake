@@ -1,7 +1,4 @@
 # BLAS with CBLAS, LAPACK, and perhaps OpenMP and the command's libraries.
-include(CheckCSourceCompiles)
-include(CMakePushCheckState)
-
 set(BLA_SIZEOF_INTEGER 4)
 if(NOT BLA_VENDOR AND NOT DEFINED ENV{BLA_VENDOR} AND EXISTS /etc/debian_version)
   set(BLA_VENDOR Generic) # follows Debian's alternatives, so that users can switch BLAS later
@@ -18,15 +15,11 @@ endif()
 list(APPEND GAPPYKL_LIBRARIES m)
 
 # FindBLAS checks neither that there is a CBLAS nor how wide its integers are.
-cmake_push_check_state(RESET)
-set(CMAKE_REQUIRED_INCLUDES ${GAPPYKL_CBLAS_INCLUDE})
-set(CMAKE_REQUIRED_LIBRARIES ${GAPPYKL_LIBRARIES})
-check_c_source_compiles([[
+try_compile(GAPPYKL_HAVE_CBLAS SOURCE_FROM_CONTENT cblas.c [[
 #include <cblas.h>
 double cblas_ddot(int, const double *, int, const double *, int);
-int main(void) { double x = 0; return (int)cblas_ddot(1, &x, 1, &x, 1); }
-]] GAPPYKL_HAVE_CBLAS)
-cmake_pop_check_state()
+int main() { double x = 0; return (int)cblas_ddot(1, &x, 1, &x, 1); }
+]] NO_CACHE CMAKE_FLAGS -DINCLUDE_DIRECTORIES=${GAPPYKL_CBLAS_INCLUDE} LINK_LIBRARIES ${GAPPYKL_LIBRARIES})
 if(NOT GAPPYKL_HAVE_CBLAS)
   message(FATAL_ERROR "gappykl needs a CBLAS with 32-bit integers; ${GAPPYKL_LIBRARIES} has none")
 endif()

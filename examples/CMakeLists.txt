@@ -1,8 +1,10 @@
 # The examples, built with the library or, as a project of their own, against an installed copy.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(gappykl_examples C)
 if(PROJECT_IS_TOP_LEVEL)
   find_package(gappykl 1 REQUIRED OPTIONAL_COMPONENTS mpi)
+  set(CMAKE_C_STANDARD 23)
+  set(CMAKE_CXX_STANDARD 23)
   enable_testing()
   include(CheckLanguage)
   foreach(language CXX Fortran)

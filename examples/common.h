@@ -17,7 +17,7 @@ static inline void check(gkl_status_t status)
 
 static inline gkl_options_t *options_with(gkl_option_t key, int64_t value)
 {
-    gkl_options_t *options = NULL;
+    gkl_options_t *options = nullptr;
     check(gkl_options_create(&options));
     check(gkl_options_set_int(options, key, value));
     return options;
@@ -27,10 +27,10 @@ static inline gkl_options_t *options_with(gkl_option_t key, int64_t value)
 static inline gkl_basis_t *basis_of(const void *data, gkl_type_t type, int64_t snapshots, int64_t pixels,
                                     int64_t modes)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_basis_t *basis = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_basis_t *basis = nullptr;
     gkl_options_t *options = options_with(GKL_OPTION_MODES, modes);
-    check(gkl_ensemble_wrap(data, type, snapshots, pixels, pixels, 1, NULL, NULL, &ensemble));
+    check(gkl_ensemble_wrap(data, type, snapshots, pixels, pixels, 1, nullptr, nullptr, &ensemble));
     check(gkl_decompose(ensemble, options, &basis));
     gkl_ensemble_free(ensemble);
     gkl_options_free(options);

@@ -11,7 +11,7 @@ static double values[MARRED][FACE];
 static gkl_fit_t *least_squares(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble)
 {
     gkl_options_t *options = options_with(GKL_OPTION_SOLVER, GKL_SOLVER_LEAST_SQUARES);
-    gkl_fit_t *fit = NULL;
+    gkl_fit_t *fit = nullptr;
     check(gkl_fit(basis, ensemble, options, &fit));
     gkl_options_free(options);
     return fit;
@@ -20,10 +20,10 @@ static gkl_fit_t *least_squares(const gkl_basis_t *basis, const gkl_ensemble_t *
 /* The mean squared error, for each pixel, of faces that are seen through a random mask. */
 static double squared_error(const gkl_basis_t *basis, int first, int count, double share)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_mask_t *mask = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_mask_t *mask = nullptr;
     check(gkl_mask_random(count, FACE, share, 1, &mask));
-    check(gkl_ensemble_wrap(faces[first], GKL_UINT8, count, FACE, FACE, 1, mask, NULL, &ensemble));
+    check(gkl_ensemble_wrap(faces[first], GKL_UINT8, count, FACE, FACE, 1, mask, nullptr, &ensemble));
     gkl_fit_t *fit = least_squares(basis, ensemble);
     check(gkl_fit_field(fit, GKL_FIELD_RECONSTRUCTION, 0, count, GKL_FLOAT64, values));
     gkl_fit_free(fit);
@@ -36,7 +36,7 @@ static double squared_error(const gkl_basis_t *basis, int first, int count, doub
     return sum / count / FACE;
 }
 
-static void marred_faces(void)
+static void marred_faces()
 {
     static const double shares[] = {0.02, 0.05, 0.1, 0.2, 1};
     puts("Figures 3 and 4: mean squared error of faces outside the ensemble | inside it");
@@ -59,10 +59,10 @@ static gkl_basis_t *iterate(const gkl_ensemble_t *marred, int passes, double *sp
     check(gkl_options_set_int(options, GKL_OPTION_MODES, R));
     check(gkl_options_set_int(options, GKL_OPTION_ITERATIONS, passes));
     check(gkl_options_set_real(options, GKL_OPTION_TOLERANCE, 0));
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *fit = nullptr;
     check(gkl_learn(marred, options, &basis, &fit));
-    check(gkl_fit_history(fit, NULL, spectra));
+    check(gkl_fit_history(fit, nullptr, spectra));
     gkl_fit_free(fit);
     gkl_options_free(options);
     return basis;
@@ -80,12 +80,12 @@ static void marred_eigenfunctions(const gkl_ensemble_t *marred)
     gkl_basis_t *psi = basis_of(faces, GKL_UINT8, MARRED, FACE, SHOWN),
                 *first_r = basis_of(faces, GKL_UINT8, MARRED, FACE, R);
     gkl_fit_t *repair = least_squares(first_r, marred);
-    check(gkl_fit_fill(repair, 0, MARRED, GKL_FLOAT64, values, NULL, NULL));
+    check(gkl_fit_fill(repair, 0, MARRED, GKL_FLOAT64, values, nullptr, nullptr));
     gkl_basis_t *chi = basis_of(values, GKL_FLOAT64, MARRED, FACE, SHOWN);
     double lambda[SHOWN], rho[SHOWN], spectra[20][SHOWN];
     check(gkl_basis_read(psi, GKL_ARRAY_EIGENVALUES, lambda));
     check(gkl_basis_read(chi, GKL_ARRAY_EIGENVALUES, rho));
-    gkl_basis_t *once = iterate(marred, 1, NULL), *twenty = iterate(marred, 20, spectra[0]);
+    gkl_basis_t *once = iterate(marred, 1, nullptr), *twenty = iterate(marred, 20, spectra[0]);
 
     puts("\nFigures 7 and 8: eigenvalues\n   n    1 pass  2 passes 10 passes 20 passes  unmarred  repaired");
     for (int k = 0; k < SHOWN; k++)
@@ -98,7 +98,7 @@ static void marred_eigenfunctions(const gkl_ensemble_t *marred)
            commonality(psi, chi, R));
     static const int passes[] = {1, 2, 3, 5, 10, 20, 80};
     for (size_t j = 0; j < sizeof passes / sizeof *passes; j++) {
-        gkl_basis_t *learnt = iterate(marred, passes[j], NULL);
+        gkl_basis_t *learnt = iterate(marred, passes[j], nullptr);
         printf("%4d%10.2f%10.2f\n", passes[j], commonality(psi, learnt, R), commonality(chi, learnt, R));
         gkl_basis_free(learnt);
     }
@@ -113,10 +113,10 @@ int main(int argc, char **argv)
     read_faces_named(argc, argv, faces);
     marred_faces();
 
-    gkl_mask_t *squares = NULL;
-    gkl_ensemble_t *marred = NULL;
+    gkl_mask_t *squares = nullptr;
+    gkl_ensemble_t *marred = nullptr;
     check(gkl_mask_squares(MARRED, FACE_ROWS, FACE_COLUMNS, 0.6, 3, 1, &squares));
-    check(gkl_ensemble_wrap(faces, GKL_UINT8, MARRED, FACE, FACE, 1, squares, NULL, &marred));
+    check(gkl_ensemble_wrap(faces, GKL_UINT8, MARRED, FACE, FACE, 1, squares, nullptr, &marred));
     marred_eigenfunctions(marred);
     gkl_ensemble_free(marred);
     gkl_mask_free(squares);

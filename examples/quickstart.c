@@ -39,7 +39,7 @@ static int write_cdl(const char *path)
 
 int main(int argc, char **argv)
 {
-    gkl_mask_t *clouds = NULL;
+    gkl_mask_t *clouds = nullptr;
     check(gkl_mask_squares(DAYS, ROWS, COLUMNS, 0.55, 9, 1, &clouds));
     check(gkl_mask_read(clouds, 0, DAYS, clear[0]));
     gkl_mask_free(clouds);
@@ -53,15 +53,15 @@ int main(int argc, char **argv)
     double times[DAYS], expected = 0;
     for (int day = 0; day < DAYS; day++)
         times[day] = day;
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *fit = NULL;
-    check(gkl_ensemble_wrap(gappy, GKL_FLOAT32, DAYS, PIXELS, PIXELS, 1, NULL, NULL, &ensemble));
-    check(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, NULL));
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *fit = nullptr;
+    check(gkl_ensemble_wrap(gappy, GKL_FLOAT32, DAYS, PIXELS, PIXELS, 1, nullptr, nullptr, &ensemble));
+    check(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, nullptr));
     check(gkl_ensemble_set_times(ensemble, times));
-    check(gkl_learn(ensemble, NULL, &basis, &fit));
-    check(gkl_fit_fill(fit, 0, DAYS, GKL_FLOAT32, filled, errors, NULL));
-    check(gkl_basis_variable(basis, 0, NULL, NULL, NULL, NULL, &expected));
+    check(gkl_learn(ensemble, nullptr, &basis, &fit));
+    check(gkl_fit_fill(fit, 0, DAYS, GKL_FLOAT32, filled, errors, nullptr));
+    check(gkl_basis_variable(basis, 0, nullptr, nullptr, nullptr, nullptr, &expected));
     static double mean[PIXELS];
     check(gkl_basis_read(basis, GKL_ARRAY_MEAN, mean));
     gkl_fit_free(fit);

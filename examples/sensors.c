@@ -14,14 +14,14 @@ int main(int argc, char **argv)
     gkl_basis_t *basis = basis_of(faces, GKL_UINT8, KNOWN, FACE, 250);
     int64_t positions[MOST];
     double expected[MOST];
-    check(gkl_place_sensors(basis, MOST, NULL, NULL, 0, NULL, positions, expected));
+    check(gkl_place_sensors(basis, MOST, nullptr, nullptr, 0, nullptr, positions, expected));
     for (int count = 25; count <= MOST; count *= 2) {
         for (int s = 0; s < NEW; s++)
             for (int j = 0; j < count; j++)
                 readings[s * count + j] = faces[KNOWN + s][positions[j]];
-        gkl_sensors_t *sensors = NULL;
-        check(gkl_sensors_create(basis, positions, count, NULL, &sensors));
-        check(gkl_sensors_reconstruct(sensors, readings, NEW, NULL, NULL, GKL_FLOAT64, filled));
+        gkl_sensors_t *sensors = nullptr;
+        check(gkl_sensors_create(basis, positions, count, nullptr, &sensors));
+        check(gkl_sensors_reconstruct(sensors, readings, NEW, nullptr, nullptr, GKL_FLOAT64, filled));
         gkl_sensors_free(sensors);
         double squares = 0;
         for (int s = 0; s < NEW; s++)

@@ -17,15 +17,15 @@ int main(int argc, char **argv)
         for (int i = 0; i < OWN; i++)
             slab[s][i] = (i / 7 + s * s) % 4 == 0 ? NAN : sin(0.01 * (rank * OWN + i) + 0.4 * s);
 
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_fit_t *fit = nullptr;
     /* A rank that cannot wrap its data passes NULL on, and every rank learns of it. */
-    gkl_ensemble_wrap(slab, GKL_FLOAT64, SNAPSHOTS, OWN, OWN, 1, NULL, NULL, &ensemble);
+    gkl_ensemble_wrap(slab, GKL_FLOAT64, SNAPSHOTS, OWN, OWN, 1, nullptr, nullptr, &ensemble);
     const int failed =
         gkl_mpi_share(ensemble, MPI_COMM_WORLD) ||
-        gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ranks * ROWS, COLUMNS}, NULL) ||
-        gkl_learn(ensemble, NULL, NULL, &fit) ||
-        gkl_fit_fill(fit, 0, SNAPSHOTS, GKL_FLOAT64, filled, NULL, NULL);
+        gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ranks * ROWS, COLUMNS}, nullptr) ||
+        gkl_learn(ensemble, nullptr, nullptr, &fit) ||
+        gkl_fit_fill(fit, 0, SNAPSHOTS, GKL_FLOAT64, filled, nullptr, nullptr);
     if (failed)
         fprintf(stderr, "rank %d: %s\n", rank, gkl_last_error());
     else

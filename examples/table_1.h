@@ -14,12 +14,12 @@ static inline double normalised_ratio(const gkl_basis_t *basis, int modes, doubl
 {
     enum { MASKS = 10, MOST_MODES = 200 };
     static double matrix[MOST_MODES * MOST_MODES];
-    gkl_mask_t *mask = NULL;
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_mask_t *mask = nullptr;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_fit_t *fit = nullptr;
     check(gkl_mask_random(MASKS, FACE, share, 2, &mask));
-    check(gkl_ensemble_wrap(face, GKL_UINT8, MASKS, FACE, 0, 1, mask, NULL, &ensemble));
-    check(gkl_fit(basis, ensemble, NULL, &fit));
+    check(gkl_ensemble_wrap(face, GKL_UINT8, MASKS, FACE, 0, 1, mask, nullptr, &ensemble));
+    check(gkl_fit(basis, ensemble, nullptr, &fit));
     double on = 0, off = 0;
     for (int s = 0; s < MASKS; s++) {
         check(gkl_fit_matrix(fit, s, matrix));

@@ -24,23 +24,23 @@ void dormtr_(const char *side, const char *uplo, const char *trans, const int *m
              const int *lwork, int *info, size_t, size_t, size_t);
 
 /* Null unless the BLAS is OpenBLAS. */
-int openblas_get_parallel(void) __attribute__((weak)); /* NOLINT(readability-redundant-declaration) */
+[[gnu::weak]] int openblas_get_parallel(); /* NOLINT(readability-redundant-declaration) */
 
 /* The serial OpenBLAS gives wrong answers when two threads call it. The lock holds its owner's process id,
  * so a forked child knows a lock that it inherited from one that is held. */
 static _Atomic pid_t lock_owner;
 
-static bool needs_lock(void)
+static bool needs_lock()
 {
     return openblas_get_parallel && openblas_get_parallel() == 0;
 }
 
-static int enter(void)
+static int enter()
 {
     if (needs_lock()) {
         const pid_t self = getpid();
         while (atomic_exchange(&lock_owner, self) == self)
-            nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = 20000}, nullptr);
     }
     return gk_hold_forked();
 }

@@ -3,7 +3,6 @@
 #ifndef GK_BACKEND_LINALG_H
 #define GK_BACKEND_LINALG_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Beyond this order, the workspace of LAPACK's divide and conquer overflows a 32-bit integer. */

@@ -8,13 +8,13 @@
 
 static pid_t loaded_in;
 
-__attribute__((constructor)) static void note_process(void)
+[[gnu::constructor]] static void note_process()
 {
     loaded_in = getpid();
 }
 
 /* libgomp hangs in a forked child once the parent has used it. */
-static bool forked(void)
+static bool forked()
 {
     return getpid() != loaded_in;
 }
@@ -28,7 +28,7 @@ int gk_thread_count(int wanted)
 
 static double seconds(clockid_t clock)
 {
-    struct timespec now = {0};
+    struct timespec now = {};
     clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
@@ -59,7 +59,7 @@ void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *contex
     }
 }
 
-int gk_hold_forked(void)
+int gk_hold_forked()
 {
     if (!forked())
         return 0;
@@ -74,26 +74,21 @@ void gk_release_forked(int held)
         omp_set_num_threads(held);
 }
 #else
-int gk_thread_count(int wanted)
+int gk_thread_count(int)
 {
-    (void)wanted;
     return 1;
 }
 
-void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *context, int index), void *context)
+void gk_parallel(gk_crowding_t *, int threads, void (*body)(void *context, int index), void *context)
 {
-    (void)crowding;
     for (int index = 0; index < threads; index++)
         body(context, index);
 }
 
-int gk_hold_forked(void)
+int gk_hold_forked()
 {
     return 0;
 }
 
-void gk_release_forked(int held)
-{
-    (void)held;
-}
+void gk_release_forked(int) {}
 #endif

@@ -2,8 +2,6 @@
 #ifndef GK_BACKEND_PARALLEL_H
 #define GK_BACKEND_PARALLEL_H
 
-#include <stdbool.h>
-
 /* How many threads a call may use when the caller allows `wanted` (0: no wish). */
 int gk_thread_count(int wanted);
 
@@ -18,7 +16,7 @@ void gk_parallel(gk_crowding_t *crowding, int threads, void (*body)(void *contex
 
 /* In a forked child, holds OpenMP to one thread for the calling thread until the matching release, so that
  * an OpenMP BLAS does not wait for a pool that the fork left behind. */
-int gk_hold_forked(void);
+int gk_hold_forked();
 void gk_release_forked(int held);
 
 #endif

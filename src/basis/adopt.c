@@ -50,7 +50,7 @@ static gkl_status_t copy_in(const given_t *given, gkl_basis_t *basis)
         basis->total_deviation = hypot(basis->total_deviation, basis->deviations[k]);
     }
     if (!given->eigenvalues)
-        basis->deviations = NULL;
+        basis->deviations = nullptr;
     return GKL_OK;
 }
 
@@ -88,9 +88,9 @@ gkl_status_t gkl_basis_create(int64_t pixels, int64_t count, const double *modes
                               gkl_basis_t **basis)
 {
     GK_REQUIRE(basis);
-    *basis = NULL;
+    *basis = nullptr;
     GK_REQUIRE(modes);
     const given_t given = {pixels, count, modes, mean, eigenvalues, weights, noise};
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     return gk_basis_deliver(gk_work_end(&work, adopt(&work, &given, basis)), basis);
 }

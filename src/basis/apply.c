@@ -58,7 +58,7 @@ gkl_status_t gkl_basis_reconstruct(const gkl_basis_t *basis, const double *coeff
     GK_REQUIRE(snapshots);
     GK_TRY(gk_check_output_type(type));
     GK_TRY(gk_check_block(count, basis->pixels, 0, 0));
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_work_t work = gk_work_begin(options, nullptr);
     return gk_work_end(
         &work, reconstruct(&work, basis, coefficients, count, (gk_output_t){snapshots, type, basis->pixels}));
 }
@@ -93,6 +93,6 @@ gkl_status_t gkl_basis_commonality(const gkl_basis_t *first, const gkl_basis_t *
     for (int64_t i = 0; i < first->pixels; i++)
         if ((first->weights ? first->weights[i] : 1) != (second->weights ? second->weights[i] : 1))
             return GK_FAIL(GKL_ERROR_ARGUMENT, "the bases weigh pixel %" PRId64 " differently", i);
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     return gk_work_end(&work, compare(&work, first, second, modes, commonality));
 }

@@ -36,7 +36,7 @@ gkl_status_t gk_basis_deliver(gkl_status_t status, gkl_basis_t **basis)
 {
     if (status != GKL_OK && basis) {
         gkl_basis_free(*basis);
-        *basis = NULL;
+        *basis = nullptr;
     }
     return status;
 }
@@ -72,8 +72,8 @@ gkl_status_t gk_basis_begin(gk_work_t *work, const gkl_ensemble_t *ensemble, gkl
     b->layout.count = ensemble->layout.count;
     b->layout.variables = GK_CLONE(memory, gk_variable_t, ensemble->layout.variables, b->layout.count);
     b->logs = gk_layout_logs(&ensemble->layout, b->first_pixel, pixels, memory);
-    b->note =
-        ensemble->note ? GK_CLONE(memory, char, ensemble->note, (int64_t)strlen(ensemble->note) + 1) : NULL;
+    b->note = ensemble->note ? GK_CLONE(memory, char, ensemble->note, (int64_t)strlen(ensemble->note) + 1)
+                             : nullptr;
     b->sea = GK_CLONE(memory, uint64_t, ensemble->sea, gk_words(pixels));
     b->weights = GK_CLONE(memory, double, ensemble->weights, pixels);
     b->mean = GK_ZEROS(memory, double, pixels);

@@ -16,7 +16,7 @@ static gkl_status_t weigh(gk_work_t *work, const gkl_ensemble_t *ensemble, const
 {
     GK_TRY(gk_find_unit(work, ensemble, unit));
     *unit = abs(ilogb(*unit)) < 60 ? 1 : *unit;
-    double *gain = weights || *unit != 1 ? GK_NEW(&work->arena, double, view->pixels) : NULL;
+    double *gain = weights || *unit != 1 ? GK_NEW(&work->arena, double, view->pixels) : nullptr;
     for (int64_t i = 0; gain && i < view->pixels; i++)
         gain[i] = (weights ? sqrt(weights[i]) : 1) / *unit;
     view->gain = gain;
@@ -80,7 +80,7 @@ static gkl_status_t form_modes(gk_work_t *work, const gkl_ensemble_t *ensemble, 
     const gk_matrix_t vectors = gk_matrix(&work->arena, view.snapshots, modes);
     double unit = 1;
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(weigh(work, ensemble, NULL, &view, &unit));
+    GK_TRY(weigh(work, ensemble, nullptr, &view, &unit));
     for (int64_t s = 0; s < view.snapshots; s++)
         gk_copy(gk_row(vectors, s), gk_row(spectrum->vectors, s), modes);
 
@@ -136,7 +136,7 @@ gkl_status_t gk_decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, const
     GK_TRY(gk_basis_begin(work, ensemble, basis));
     gk_view_t anomalies = *view;
     double unit = 1, energy = 0;
-    double *mean = request->centre ? (*basis)->mean : NULL;
+    double *mean = request->centre ? (*basis)->mean : nullptr;
     anomalies.mean = mean;
     GK_TRY(weigh(work, ensemble, ensemble->weights, &anomalies, &unit));
 
@@ -181,7 +181,7 @@ static gkl_status_t decompose(gk_work_t *work, const gkl_ensemble_t *ensemble, c
 
 gkl_status_t gkl_decompose(const gkl_ensemble_t *ensemble, const gkl_options_t *options, gkl_basis_t **basis)
 {
-    GK_OUTPUT(basis, NULL);
+    GK_OUTPUT(basis, nullptr);
     GK_REQUIRE(ensemble);
     gk_work_t work = gk_work_begin(options, &ensemble->seam);
     return gk_basis_deliver(gk_work_end(&work, decompose(&work, ensemble, options, basis)), basis);

@@ -56,7 +56,7 @@ static gkl_status_t expand_block(gk_work_t *local, void *context, int64_t task)
     const int64_t bottom = gk_min(top + e->height, e->snapshots), width = gk_min(e->width, e->pixels - left);
     double *values = GK_NEW(&local->arena, double, gk_min(ROWS, bottom - top) * stride);
     gk_expander_t expander =
-        gk_expander(local, &e->expansion, NULL, NULL, (gk_tile_t){top, bottom - top, left, width});
+        gk_expander(local, &e->expansion, nullptr, nullptr, (gk_tile_t){top, bottom - top, left, width});
     GK_TRY(gk_arena_check(&local->arena));
     for (int64_t first = top; first < bottom; first += ROWS) {
         const int64_t rows = gk_min(ROWS, bottom - first);

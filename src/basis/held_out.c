@@ -85,14 +85,14 @@ static gkl_status_t leave_run_out(gk_work_t *work, const gk_spectrum_t *spectrum
         }
         *residual += gk_row(run, s)[s];
     }
-    GK_TRY(gk_inner(work, count, v, NULL, both, square));
+    GK_TRY(gk_inner(work, count, v, nullptr, both, square));
     for (int64_t i = 0; i < n; i++) {
         for (int64_t j = 0; j <= i; j++)
             gram[gk_packed(i) + j] = -gk_row(square, i)[j] - gk_row(square, j)[i];
         gram[gk_diagonal(i)] +=
             (i < kept ? spectrum->values[i] : 0) * (1 + 1e-9) + 1e-12 * spectrum->values[0];
     }
-    GK_TRY(gk_invert(work, n, gram, NULL));
+    GK_TRY(gk_invert(work, n, gram, nullptr));
     gk_unpack(gram, square);
     GK_TRY(gk_transform(work, count, c, square, both));
     *residual -= gk_dot(c.values, both.values, count * c.stride);

@@ -41,9 +41,8 @@ typedef struct {
     const double *factors;
 } scaling_t;
 
-static gkl_status_t find_peaks(gk_work_t *local, void *context, int64_t panel)
+static gkl_status_t find_peaks(gk_work_t *, void *context, int64_t panel)
 {
-    (void)local;
     const scaling_t *s = context;
     double *restrict peaks = s->peaks + panel * s->modes.stride;
     for (int64_t i = panel * GK_PANEL; i < gk_min((panel + 1) * GK_PANEL, s->pixels); i++) {
@@ -54,9 +53,8 @@ static gkl_status_t find_peaks(gk_work_t *local, void *context, int64_t panel)
     return GKL_OK;
 }
 
-static gkl_status_t scale_panel(gk_work_t *local, void *context, int64_t panel)
+static gkl_status_t scale_panel(gk_work_t *, void *context, int64_t panel)
 {
-    (void)local;
     const scaling_t *s = context;
     for (int64_t i = panel * GK_PANEL; i < gk_min((panel + 1) * GK_PANEL, s->pixels); i++)
         for (int64_t k = 0; k < s->modes.columns; k++)

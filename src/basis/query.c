@@ -15,8 +15,8 @@ gkl_status_t gkl_basis_value(const gkl_basis_t *basis, gkl_basis_key_t key, doub
         [GKL_BASIS_SNAPSHOTS] = (double)basis->snapshots,
         [GKL_BASIS_NOISE] = basis->noise,
         [GKL_BASIS_VARIABLES] = (double)basis->layout.count,
-        [GKL_BASIS_HAS_EIGENVALUES] = basis->deviations != NULL,
-        [GKL_BASIS_VALIDATED] = gk_filler(basis)->refinements != NULL,
+        [GKL_BASIS_HAS_EIGENVALUES] = basis->deviations != nullptr,
+        [GKL_BASIS_VALIDATED] = gk_filler(basis)->refinements != nullptr,
     };
     if ((size_t)key >= sizeof values / sizeof *values)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "a basis has no value with key %d", (int)key);

@@ -15,10 +15,10 @@ enum {
 };
 enum { VARIABLE_WORDS = 12, REFINEMENT_WORDS = 803 };
 
-_Static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
-               "a change needs a new format version");
-_Static_assert(sizeof(gk_refinement_t) == REFINEMENT_WORDS * sizeof(double),
-               "a change needs a new format version");
+static_assert(sizeof(gk_variable_t) == VARIABLE_WORDS * sizeof(double),
+              "a change needs a new format version");
+static_assert(sizeof(gk_refinement_t) == REFINEMENT_WORDS * sizeof(double),
+              "a change needs a new format version");
 
 static const int64_t most = INT64_C(1) << 48;
 
@@ -70,7 +70,7 @@ static void transfer_fields(gk_archive_t *archive, gkl_basis_t *b)
         {&b->fence_gains, 1, pixels, 0, parts & HAS_FENCES},
     };
     for (size_t j = 0; j < sizeof arrays / sizeof *arrays; j++) {
-        void *rows = NULL;
+        void *rows = nullptr;
         if (!arrays[j].present)
             continue;
         memcpy((void *)&rows, arrays[j].array, sizeof rows);
@@ -134,7 +134,7 @@ static gkl_status_t transfer_basis(gk_archive_t *archive, gkl_basis_t *b)
 gkl_status_t gk_basis_fields(gk_archive_t *archive, void *basis)
 {
     gkl_basis_t *b = basis;
-    int64_t has_filler = b->filler != NULL;
+    int64_t has_filler = b->filler != nullptr;
     GK_TRY(transfer_basis(archive, b));
     gk_transfer_count(archive, &has_filler, 0, 1);
     if (!has_filler)

@@ -11,7 +11,7 @@ static gkl_status_t measure(gk_work_t *work, const gkl_ensemble_t *ensemble, con
 {
     const int64_t mark = work->arena.used;
     gk_moments_t moments;
-    GK_TRY(gk_moments(work, ensemble, view, mean != NULL, &moments));
+    GK_TRY(gk_moments(work, ensemble, view, mean != nullptr, &moments));
     if (mean)
         gk_copy(mean, moments.mean, view->pixels);
     for (int64_t i = 0; i < view->pixels; i++) {

@@ -15,11 +15,11 @@
 enum { MOST_STEPS = 10000, FLOATS = 2 * GK_PAD };
 
 /* Eigenvalues then err by about the square of this. */
-static const double tolerance = 1e-6;
+static constexpr double tolerance = 1e-6;
 
 /* How much of a residual is rounding, over the largest value, depends on the data. So the floor rises to this
  * only as the residuals stall, and for values that are rounding themselves. */
-static const double highest_floor = 1e-13;
+static constexpr double highest_floor = 1e-13;
 
 typedef struct {
     const gk_view_t *view;
@@ -55,7 +55,7 @@ static gkl_status_t orthonormalize(gk_work_t *work, int64_t rows, gk_matrix_t bl
         const gk_matrix_t gram = gk_matrix(&work->arena, n, n), root = gk_matrix(&work->arena, n, n),
                           inverse = gk_matrix(&work->arena, n, n);
         GK_TRY(gk_arena_check(&work->arena));
-        GK_TRY(gk_gram(work, rows, block, NULL, false, gram));
+        GK_TRY(gk_gram(work, rows, block, nullptr, false, gram));
         const bool close = gk_largest_cosine(gram, n) < 1e-3;
         for (int64_t k = 0; k < n && !close; k++)
             gk_row(gram, k)[k] *= 1 + 1e-12;
@@ -106,7 +106,7 @@ static gkl_status_t turn_to_ritz(gk_work_t *work, block_t *b)
     const gk_matrix_t within = gk_matrix(&work->arena, n, n), mix = gk_matrix(&work->arena, n, n);
     double *copy = GK_NEW(&work->arena, double, b->length *n);
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(gk_inner(work, b->length, b->vectors, NULL, b->images, within));
+    GK_TRY(gk_inner(work, b->length, b->vectors, nullptr, b->images, within));
     GK_TRY(gk_eigen(work, within, b->values, mix));
     for (int j = 0; j < 2; j++) {
         double *turned = j ? b->images.values : b->vectors.values;

@@ -74,16 +74,16 @@ void misuse(const char *problem)
     exit(2);
 }
 
-_Noreturn static void finish_with(const char *message)
+[[noreturn]] static void finish_with(const char *message)
 {
     exit(fputs(message, stdout) < 0 || fflush(stdout) != 0);
 }
 
 static double real(const char *name, const char *given, const char *suffixes)
 {
-    char *end = NULL;
+    char *end = nullptr;
     double value = strtod(given, &end);
-    const char *suffix = *end && end > given ? strchr(suffixes, *end & ~0x20) : NULL;
+    const char *suffix = *end && end > given ? strchr(suffixes, *end & ~0x20) : nullptr;
     if (suffix) {
         value *= pow(1024, (double)(suffix - suffixes + 1));
         end += 1 + strspn(end + 1, "iBb");
@@ -96,7 +96,7 @@ static double real(const char *name, const char *given, const char *suffixes)
 
 static int64_t integer(const char *name, const char *given)
 {
-    char *end = NULL;
+    char *end = nullptr;
     errno = 0;
     const int64_t value = strtoll(given, &end, 10);
     if (end == given || *end || errno)
@@ -106,9 +106,9 @@ static int64_t integer(const char *name, const char *given)
 
 static void set_library_option(arguments_t *arguments, gkl_option_t key, const char *given)
 {
-    const char *name = NULL, *choices = NULL;
+    const char *name = nullptr, *choices = nullptr;
     int32_t is_real = 0;
-    must(gkl_option_describe(key, &name, &choices, &is_real, NULL, NULL, NULL));
+    must(gkl_option_describe(key, &name, &choices, &is_real, nullptr, nullptr, nullptr));
     int64_t value = 0;
     if (*choices) {
         const char *list = text("|%s|", choices), *found = strstr(list, text("|%s|", given));
@@ -166,13 +166,14 @@ const command_t *parse_arguments(int argc, char **argv, const command_t *command
     struct option *table = NEW(struct option, count + 1);
     bool *used = NEW(bool, count);
     for (int j = 0; j < count; j++) {
-        table[j] = (struct option){j < OWN ? own_names[j] : NULL, j < LOG || j >= OWN, NULL, FIRST + j};
+        table[j] = (struct option){j < OWN ? own_names[j] : nullptr, j < LOG || j >= OWN, nullptr, FIRST + j};
         if (j >= OWN)
-            must(gkl_option_describe((gkl_option_t)(j - OWN), &table[j].name, NULL, NULL, NULL, NULL, NULL));
+            must(gkl_option_describe((gkl_option_t)(j - OWN), &table[j].name, nullptr, nullptr, nullptr,
+                                     nullptr, nullptr));
     }
-    for (int found = 0; (found = getopt_long(argc, argv, "h", table, NULL)) != -1;) {
+    for (int found = 0; (found = getopt_long(argc, argv, "h", table, nullptr)) != -1;) {
         if (found == '?')
-            misuse(NULL);
+            misuse(nullptr);
         set_option(arguments, found == 'h' ? HELP : found - FIRST, optarg);
         used[found - FIRST] = true;
     }

@@ -34,6 +34,6 @@ static inline bool was_given(const arguments_t *arguments, gkl_option_t key)
 const command_t *parse_arguments(int argc, char **argv, const command_t *commands, arguments_t *arguments);
 
 /* Prints the problem, which may be NULL, and exits with status 2. No output may be staged yet. */
-_Noreturn void misuse(const char *problem);
+[[noreturn]] void misuse(const char *problem);
 
 #endif

@@ -93,7 +93,7 @@ static uint32_t colour_of(double value, scale_t scale)
 static void paint(cairo_t *canvas, box_t box, const raster_t *raster, scale_t scale)
 {
     const int width = (int)fmax(box.width, 1), height = (int)fmax(box.height, 1);
-    uint32_t *colours = NEW(uint32_t, (int64_t)width * height);
+    uint32_t *colours = NEW(uint32_t, (int64_t)width *height);
     for (int y = 0; y < height; y++) {
         const int64_t row = (raster->rising ? height - 1 - y : y) * raster->rows / height;
         for (int x = 0; x < width; x++)

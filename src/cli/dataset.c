@@ -21,14 +21,14 @@ const format_t *format_of(const char *path)
     for (size_t j = 0; j < sizeof extensions / sizeof *extensions; j++)
         if (has_extension(path, extensions[j]))
             return j < 5 ? &netcdf_format : j < 11 ? &image_format : &table_format;
-    return NULL;
+    return nullptr;
 }
 
 const format_t *format_to_read(const char *path)
 {
     const format_t *format = format_of(path);
-    char start[4] = {0};
-    FILE *file = format ? NULL : fopen(path, "rb");
+    char start[4] = {};
+    FILE *file = format ? nullptr : fopen(path, "rb");
     if (file) {
         (void)!fread(start, 1, sizeof start, file);
         (void)fclose(file);
@@ -51,7 +51,7 @@ static void *spill(const dataset_t *data, double bytes)
     const int file = mkstemp(path);
     if (file < 0 || unlink(path) != 0 || (errno = posix_fallocate(file, 0, (off_t)bytes)) != 0)
         die("cannot keep %s of values in %s: %s", size_text(bytes), folder, strerror(errno));
-    void *values = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *values = mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     return values;
 }
@@ -90,9 +90,9 @@ void reserve_values(dataset_t *data)
                 size_text((double)working), size_text(limit));
     }
     data->spilled = bytes + (double)working > limit;
-    data->values =
-        data->spilled ? spill(data, bytes)
-                      : mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    data->values = data->spilled ? spill(data, bytes)
+                                 : mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data->values == MAP_FAILED)
         die("out of memory: %s holds %s of values", path, size_text(bytes));
 #ifdef MADV_HUGEPAGE
@@ -126,7 +126,7 @@ const char *shape_text(int64_t dimensions, const int64_t *shape, int64_t pixels)
 const char *basis_shape(const gkl_basis_t *basis, int64_t variable)
 {
     int64_t pixels = 0, dimensions = 0, shape[3], kept = 0;
-    must(gkl_basis_variable(basis, variable, &pixels, &dimensions, shape, NULL, NULL));
+    must(gkl_basis_variable(basis, variable, &pixels, &dimensions, shape, nullptr, nullptr));
     for (int64_t axis = 0; axis < dimensions; axis++)
         if (shape[axis] > 1)
             shape[kept++] = shape[axis];
@@ -213,7 +213,7 @@ static const char names_heading[] = "gappykl names:\n";
 
 const char *basis_names(const gkl_basis_t *basis)
 {
-    const char *note = NULL;
+    const char *note = nullptr;
     must(gkl_basis_note(basis, &note));
     return strncmp(note, names_heading, strlen(names_heading)) == 0 ? note + strlen(names_heading) : "";
 }
@@ -235,8 +235,8 @@ static const char *data_names(const dataset_t *data)
 gkl_ensemble_t *make_ensemble(const dataset_t *data)
 {
     const arguments_t *arguments = data->request.arguments;
-    gkl_ensemble_t *ensemble = NULL;
-    must(gkl_ensemble_wrap(data->values, data->type, data->snapshots, data->pixels, data->pixels, 1, NULL,
+    gkl_ensemble_t *ensemble = nullptr;
+    must(gkl_ensemble_wrap(data->values, data->type, data->snapshots, data->pixels, data->pixels, 1, nullptr,
                            arguments->options, &ensemble));
     int64_t *sizes = NEW(int64_t, data->field_count);
     for (int64_t v = 0; v < data->field_count; v++)
@@ -275,7 +275,7 @@ void check_basis_suits(const gkl_basis_t *basis, const dataset_t *data)
             variables);
     for (int64_t v = 0; v < variables; v++) {
         int64_t pixels = 0, dimensions = 0;
-        must(gkl_basis_variable(basis, v, &pixels, &dimensions, NULL, NULL, NULL));
+        must(gkl_basis_variable(basis, v, &pixels, &dimensions, nullptr, nullptr, nullptr));
         const char *expected = basis_shape(basis, v);
         if (dimensions ? strcmp(expected, field_shape(data->fields + v)) != 0
                        : pixels != data->fields[v].pixels)

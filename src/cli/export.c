@@ -23,7 +23,7 @@ export_t prepare_export(const format_t *input, const char *path)
         die("cannot write %s: only the modes of images go in a folder", path);
     if (folder)
         stage_folder(path);
-    return (export_t){path, folder ? NULL : stage_output(path), folder ? &image_format : format_of(path)};
+    return (export_t){path, folder ? nullptr : stage_output(path), folder ? &image_format : format_of(path)};
 }
 
 static void write_images(const char *folder, const dataset_t *data, const parts_t *parts)
@@ -103,7 +103,7 @@ static int dimension(file_t to, const dataset_t *data, const char *name, int64_t
         put_times(data, to, define_times(data, group, to));
     } else if (axis.id >= 0 && axis.rank == 1 && (int64_t)axis.shape[0] == length &&
                axis.type <= NC_MAX_ATOMIC_TYPE) {
-        const int copy = define_like(&axis, to, name, axis.type, NULL);
+        const int copy = define_like(&axis, to, name, axis.type, nullptr);
         copy_attributes(axis.file, axis.id, to, copy, "bounds climatology");
         copy_values(&axis, "", to, copy, 0);
     }
@@ -126,7 +126,7 @@ static void write_field(file_t to, const dataset_t *data, const field_t *field, 
     const int rank = (int)most(field->dimensions, 1);
     const char *slash = strrchr(field->name, '/'), *name = slash ? slash + 1 : field->name;
     int axes[4] = {mode_axis};
-    size_t corner[4] = {0}, edges[4] = {1};
+    size_t corner[4] = {}, edges[4] = {1};
     for (int j = 0; j < rank; j++) {
         edges[j + 1] = (size_t)(field->dimensions ? field->shape[j] : field->pixels);
         axes[j + 1] = dimension(to, data, field->dimensions ? field->axes[j] : text("%s_pixel", name),
@@ -176,11 +176,11 @@ static void write_modes(const export_t *export, const dataset_t *data, const par
 void export_basis(const export_t *export, const dataset_t *data, const gkl_basis_t *basis, gkl_fit_t *fit)
 {
     if (!export->format) {
-        save_staged(export->staged, basis, NULL);
+        save_staged(export->staged, basis, nullptr);
         return;
     }
     int32_t is_log = 0;
-    must(gkl_basis_variable(basis, 0, NULL, NULL, NULL, &is_log, NULL));
+    must(gkl_basis_variable(basis, 0, nullptr, nullptr, nullptr, &is_log, nullptr));
     const int64_t count = (int64_t)basis_value(basis, GKL_BASIS_MODES);
     const parts_t parts = {count,
                            basis_array(basis, GKL_ARRAY_MEAN),

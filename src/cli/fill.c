@@ -25,7 +25,7 @@ typedef struct {
 
 gkl_basis_t *load_basis(const char *path)
 {
-    gkl_basis_t *basis = NULL;
+    gkl_basis_t *basis = nullptr;
     note_input(path);
     must(gkl_basis_load(path, &basis));
     return basis;
@@ -34,12 +34,12 @@ gkl_basis_t *load_basis(const char *path)
 gkl_basis_t *find_basis(const arguments_t *arguments, const gkl_ensemble_t *ensemble)
 {
     int64_t snapshots = 0, pixels = 0, observed = 0, land = 0;
-    gkl_basis_t *basis = NULL;
+    gkl_basis_t *basis = nullptr;
     must(gkl_ensemble_counts(ensemble, &snapshots, &pixels, &observed, &land));
     if (observed < snapshots * (pixels - land)) {
         if (was_given(arguments, GKL_OPTION_VARIANCE))
             die("--variance applies to data without gaps; give --modes instead");
-        must(gkl_learn(ensemble, arguments->options, &basis, NULL));
+        must(gkl_learn(ensemble, arguments->options, &basis, nullptr));
         return basis;
     }
     if (!was_given(arguments, GKL_OPTION_MODES) && !was_given(arguments, GKL_OPTION_VARIANCE))
@@ -60,8 +60,8 @@ static void adopt_names(const gkl_basis_t *basis, request_t *request)
         return;
     const char **names = NEW(const char *, (int64_t)strlen(note));
     request->names = names;
-    for (char *rest = NULL, *name = strtok_r(text("%s", note), "\n", &rest); name;
-         name = strtok_r(NULL, "\n", &rest))
+    for (char *rest = nullptr, *name = strtok_r(text("%s", note), "\n", &rest); name;
+         name = strtok_r(nullptr, "\n", &rest))
         names[request->name_count++] = name;
 }
 
@@ -74,7 +74,7 @@ static void stage_filled(job_t *job, const format_t *format, const char *out)
         die("--errors applies to tables, and --compress to NetCDF, which always has the errors");
     const bool folder = format == &image_format && (is_folder(out) || !format_of(out));
     job->out = folder ? stage_folder(out) : stage_output(out);
-    job->errors = a->errors ? stage_output(a->errors) : NULL;
+    job->errors = a->errors ? stage_output(a->errors) : nullptr;
 }
 
 /* Before anything is read, so that a mistake in an output's name costs no time. */
@@ -89,7 +89,7 @@ static void stage_outputs(job_t *job, bool fills)
         job->export = prepare_export(format, fills ? a->save_basis : out);
     if (a->plot && !has_extension(a->plot, "png"))
         die("cannot write %s: the plot is a PNG file", a->plot);
-    job->plot = a->plot ? stage_output(a->plot) : NULL;
+    job->plot = a->plot ? stage_output(a->plot) : nullptr;
     if (a->path_count > 2 && access(out, F_OK) == 0 && format_to_read(out) == &netcdf_format &&
         !is_own_output(out))
         die("%s exists and was not written by gappykl, so it may be the last of the inputs; name an output "
@@ -164,9 +164,10 @@ static void report_fit(json_t *report, const job_t *job)
     must(gkl_fit_diagnostic(job->fit, GKL_DIAGNOSTIC_OBSERVED, 0, data->snapshots, counts));
     for (int64_t s = 0; s < data->snapshots; s++)
         fitted += (int64_t)counts[s];
-    must(gkl_ensemble_counts(job->ensemble, NULL, NULL, &observed, NULL));
+    must(gkl_ensemble_counts(job->ensemble, nullptr, nullptr, &observed, nullptr));
     const int64_t land = (int64_t)basis_value(job->basis, GKL_BASIS_LAND);
-    const double *mean = job->arguments->basis && land > 0 ? basis_array(job->basis, GKL_ARRAY_MEAN) : NULL;
+    const double *mean =
+        job->arguments->basis && land > 0 ? basis_array(job->basis, GKL_ARRAY_MEAN) : nullptr;
     for (int64_t s = 0; mean && s < data->snapshots; s++, shed_pages(data))
         for (int64_t i = 0; i < data->pixels; i++)
             observed -= isnan(mean[i]) && !isnan(value_at(data->values, data->type, s * data->pixels + i));

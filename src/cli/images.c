@@ -37,8 +37,8 @@ static void add_image(dataset_t *data, const char *path, const char *name)
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void add_folder(dataset_t *data, const char *folder, const char *prefix, int depth)
 {
-    struct dirent **found = NULL;
-    const int count = scandir(folder, &found, NULL, versionsort);
+    struct dirent **found = nullptr;
+    const int count = scandir(folder, &found, nullptr, versionsort);
     if (count < 0 || depth > 16)
         die("cannot read %s: %s", folder, strerror(count < 0 ? errno : ELOOP));
     note_input(folder);
@@ -123,7 +123,7 @@ static void read_images(dataset_t *data)
         field_t *field = add_field(data, colour ? colours[c] : "grey", (int64_t)model->width * model->height);
         *field = (field_t){
             field->name, "", field->first, field->pixels, 2, {model->height, model->width}, {"row", "column"},
-            {0},         0,  UINT8_MAX};
+            {},          0,  UINT8_MAX};
     }
     data->type = GKL_FLOAT32;
     reserve_values(data);
@@ -143,9 +143,8 @@ static void read_images(dataset_t *data)
 }
 
 /* A JPEG comes out as a PNG, so that its observed pixels stay as they are. */
-static bool prepare_images(dataset_t *data, const char *path, const char *errors)
+static bool prepare_images(dataset_t *data, const char *path, const char *)
 {
-    (void)errors;
     source_t *source = data->source;
     source->unwritten = source->first;
     if (!is_folder(path)) {

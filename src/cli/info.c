@@ -10,8 +10,8 @@ static void describe_basis(json_t *report, const gkl_basis_t *basis)
 {
     const char *note = basis_names(basis);
     json_t *names = json_array(), *shapes = json_array(), *eigenvalues = json_array();
-    for (char *rest = NULL, *name = strtok_r(text("%s", note), "\n", &rest); name;
-         name = strtok_r(NULL, "\n", &rest))
+    for (char *rest = nullptr, *name = strtok_r(text("%s", note), "\n", &rest); name;
+         name = strtok_r(nullptr, "\n", &rest))
         json_array_append_new(names, json_text(name));
     for (int64_t v = 0; v < (int64_t)basis_value(basis, GKL_BASIS_VARIABLES); v++)
         json_array_append_new(shapes, json_string(basis_shape(basis, v)));
@@ -32,9 +32,9 @@ static void describe_basis(json_t *report, const gkl_basis_t *basis)
 
 static json_t *describe_saved(const char *path)
 {
-    gkl_basis_t *basis = NULL;
-    gkl_gallery_t *gallery = NULL;
-    const gkl_basis_t *described = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_gallery_t *gallery = nullptr;
+    const gkl_basis_t *described = nullptr;
     int64_t snapshots = 0, labels = 0;
     const gkl_status_t status = gkl_basis_load(path, &basis);
     must(status == GKL_ERROR_FORMAT && strstr(gkl_last_error(), "saved gallery")
@@ -99,7 +99,7 @@ static json_t *describe_data(const arguments_t *a)
 
 void run_info(const arguments_t *arguments)
 {
-    char start[4] = {0};
+    char start[4] = {};
     note_input(arguments->paths[0]);
     FILE *file = fopen(arguments->paths[0], "rb");
     if (file) {

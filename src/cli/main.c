@@ -14,11 +14,11 @@
 
 /* Null unless the BLAS is a threaded OpenBLAS. Its workers spin for a tenth of a second after loading, on the
  * cores that a short job needs. They start again when a BLAS call wants them. */
-int blas_thread_shutdown_(void) __attribute__((weak));
+[[gnu::weak]] int blas_thread_shutdown_();
 
 /* Fresh small pages cost a short job a sixth of its time. So the heap takes a first stretch of huge ones, and
  * keeps what is freed. */
-static void prepare_heap(void)
+static void prepare_heap()
 {
 #ifdef __GLIBC__
     enum { STRETCH = 30 << 20 };
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
         {"enroll", 1, 2, "FOLDER GALLERY", " mask basis modes seed add remove ", run_enroll},
         {"recognize", 2, INT_MAX, "GALLERY IMAGE...", " mask count distance ", run_recognize},
         {"sensors", 1, 1, "BASIS --count N", " mask count placement noise ", run_sensors},
-        {0},
+        {},
     };
     arguments_t arguments;
     if (blas_thread_shutdown_)

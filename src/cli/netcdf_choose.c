@@ -9,8 +9,8 @@ static bool refers_to(file_t group, const char *list, const variable_t *variable
 {
     if (!strstr(list, variable->name))
         return false;
-    for (char *rest = NULL, *name = strtok_r(text("%s", list), " \n", &rest); name;
-         name = strtok_r(NULL, " \n", &rest)) {
+    for (char *rest = nullptr, *name = strtok_r(text("%s", list), " \n", &rest); name;
+         name = strtok_r(nullptr, " \n", &rest)) {
         const variable_t named = variable_named(group, name);
         if (same_variable(&named, variable))
             return true;
@@ -130,7 +130,7 @@ static variable_t find_named(file_t file, const char *name)
 {
     variable_t found = variable_named(file, name);
     int count = 0;
-    const variable_t *all = found.id < 0 ? variables_of(file, &count) : NULL;
+    const variable_t *all = found.id < 0 ? variables_of(file, &count) : nullptr;
     for (int j = 0; j < count; j++) {
         if (strcmp(all[j].name, name) == 0 && found.id >= 0)
             die("%s has both %s and %s; give --var the path", file.path, variable_path(&found),

@@ -31,7 +31,7 @@ static double attribute_bytes(file_t file, int variable, double word)
         size_t size = 0, length = 0;
         check(file, nc_inq_attname(file.id, variable, j, name));
         check(file, nc_inq_att(file.id, variable, name, &type, &length));
-        check(file, nc_inq_type(file.id, type, NULL, &size));
+        check(file, nc_inq_type(file.id, type, nullptr, &size));
         bytes += 4 + 2 * word + padded((double)strlen(name)) + padded((double)(length * size));
     }
     return bytes;
@@ -45,7 +45,7 @@ static void check_whole(file_t file)
     check(file, nc_inq_format(file.id, &format));
     if (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC)
         return;
-    check(file, nc_inq(file.id, &dimensions, &count, NULL, &unlimited));
+    check(file, nc_inq(file.id, &dimensions, &count, nullptr, &unlimited));
     const double word = format == NC_FORMAT_CDF5 ? 8 : 4, offset = format == NC_FORMAT_CLASSIC ? 4 : 8;
     double bytes = 12 + 3 * word + attribute_bytes(file, NC_GLOBAL, word), record_padding = 0;
     for (int id = 0; id < dimensions; id++)
@@ -53,7 +53,7 @@ static void check_whole(file_t file)
     for (int id = 0; id < count; id++) {
         const variable_t variable = variable_of(file, id);
         size_t size = 0;
-        check(file, nc_inq_type(file.id, variable.type, NULL, &size));
+        check(file, nc_inq_type(file.id, variable.type, nullptr, &size));
         const double values = (double)slice(&variable, "").inner * (double)size;
         const bool has_records = variable.rank > 0 && variable.dimensions[0] == unlimited && values > 0;
         const double records = has_records ? (double)variable.shape[0] : 1;
@@ -86,7 +86,7 @@ file_t open_netcdf(const char *path)
 variable_t variable_of(file_t file, int id)
 {
     variable_t variable = {file, id};
-    check(file, nc_inq_var(file.id, id, variable.name, &variable.type, &variable.rank, NULL, NULL));
+    check(file, nc_inq_var(file.id, id, variable.name, &variable.type, &variable.rank, nullptr, nullptr));
     if (variable.rank >= MOST_DIMENSIONS)
         die("%s: %s has %d dimensions, and the limit is %d", file.path, variable.name, variable.rank,
             MOST_DIMENSIONS - 1);
@@ -183,7 +183,7 @@ double *coordinates_of(file_t file, const char *name, int64_t length)
 {
     const variable_t variable = variable_named(file, name);
     if (variable.id < 0 || slice(&variable, "").inner != length || length > 1 << 24)
-        return NULL;
+        return nullptr;
     double *values = NEW(double, length);
-    return nc_get_var_double(variable.file.id, variable.id, values) == NC_NOERR ? values : NULL;
+    return nc_get_var_double(variable.file.id, variable.id, values) == NC_NOERR ? values : nullptr;
 }

@@ -14,7 +14,7 @@ void put_history(file_t to, const char *earlier, const arguments_t *arguments)
 {
     char stamp[32];
     struct tm now;
-    (void)strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    (void)strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(nullptr)}, &now));
     put_text(to, NC_GLOBAL, "history",
              text("%s%s%s: %s (version %s)", earlier, *earlier ? "\n" : "", stamp, arguments->line,
                   gkl_version()));
@@ -68,7 +68,7 @@ void copy_values(const variable_t *variable, const char *clock, file_t to, int c
     if (cells == 0)
         return;
     size_t size = 0, corner[MOST_DIMENSIONS], edges[MOST_DIMENSIONS];
-    check(from, nc_inq_type(from.id, variable->type, NULL, &size));
+    check(from, nc_inq_type(from.id, variable->type, nullptr, &size));
     const int64_t batch = least(most((1 << 24) / (cells / rows * (int64_t)size), 1), rows);
     void *values = allocate(batch * (cells / rows), size);
     for (int64_t first = 0; first < rows; first += batch) {

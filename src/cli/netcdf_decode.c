@@ -32,7 +32,7 @@ static int read_numbers(const variable_t *variable, const char *name, double *va
     if (*type == NC_CHAR || *type >= NC_STRING) { /* some writers store the numbers as text */
         const char *given = text_attribute(variable->file, variable->id, name);
         int count = 0;
-        for (char *end = NULL; count < room; count++, given = end + strspn(end, "f,")) {
+        for (char *end = nullptr; count < room; count++, given = end + strspn(end, "f,")) {
             values[count] = strtod(given, &end);
             if (end == given)
                 break;
@@ -66,7 +66,7 @@ static double twin_of(double marker)
     const float narrow = fabs(marker) <= FLT_MAX ? (float)marker : NAN;
     if (narrow != marker)
         return narrow;
-    const double typed = strtod(text("%.7g", marker), NULL);
+    const double typed = strtod(text("%.7g", marker), nullptr);
     return (float)typed == narrow ? typed : marker;
 }
 

@@ -9,11 +9,11 @@ file_t *groups_of(file_t file, int *count)
     groups[0] = file;
     *count = 1;
     for (int g = 0, inside = 0; g < *count; g++) {
-        check(file, nc_inq_grps(groups[g].id, &inside, NULL));
+        check(file, nc_inq_grps(groups[g].id, &inside, nullptr));
         if (inside == 0)
             continue;
         int *ids = NEW(int, inside);
-        check(file, nc_inq_grps(groups[g].id, NULL, ids));
+        check(file, nc_inq_grps(groups[g].id, nullptr, ids));
         file_t *longer = memcpy(NEW(file_t, *count + inside), groups, (size_t)*count * sizeof *groups);
         for (int j = 0; j < inside; j++)
             longer[(*count)++] = (file_t){ids[j], file.path};
@@ -56,8 +56,9 @@ file_t group_at(file_t file, const char *path)
 {
     while (*path == '/' && parent_of(file).id >= 0)
         file = parent_of(file);
-    char *names = text("%s", path), *rest = NULL;
-    for (char *name = strtok_r(names, "/", &rest); name && file.id >= 0; name = strtok_r(NULL, "/", &rest)) {
+    char *names = text("%s", path), *rest = nullptr;
+    for (char *name = strtok_r(names, "/", &rest); name && file.id >= 0;
+         name = strtok_r(nullptr, "/", &rest)) {
         int id = file.id; /* a classic file answers to any name with itself */
         if (strcmp(name, "..") == 0)
             file = parent_of(file);
@@ -71,9 +72,9 @@ file_t group_at(file_t file, const char *path)
 const char *group_path(file_t group)
 {
     size_t length = 0;
-    check(group, nc_inq_grpname_full(group.id, &length, NULL));
+    check(group, nc_inq_grpname_full(group.id, &length, nullptr));
     char *path = NEW(char, (int64_t)length + 1);
-    check(group, nc_inq_grpname_full(group.id, NULL, path));
+    check(group, nc_inq_grpname_full(group.id, nullptr, path));
     return path;
 }
 

@@ -10,7 +10,7 @@ static bool wraps_round(file_t file, const char *name, int64_t length)
 {
     const double *east = is_longitude(text_of(file, name, "units")) || lists("lon longitude", name)
                              ? coordinates_of(file, name, length)
-                             : NULL;
+                             : nullptr;
     const double step = east ? fabs(east[length - 1] - east[0]) / (double)(length - 1) : 0;
     return fabs(step * (double)length - 360) < step / 10;
 }
@@ -145,7 +145,7 @@ static void survey_part(dataset_t *data, file_t first, part_t *part)
 static bool read_all_times(dataset_t *data, double *times)
 {
     const series_t *series = data->source;
-    reckoning_t reckoning = {0};
+    reckoning_t reckoning = {};
     bool timed = true;
     int64_t first = 0;
     for (part_t *part = series->parts; part < series->parts + series->part_count; first += part++->steps) {
@@ -166,7 +166,7 @@ static void read_variable(dataset_t *data, const variable_t *variable, const par
     const decoding_t decoding = decoding_of(variable);
     size_t size = 0, chunks[MOST_DIMENSIONS], corner[MOST_DIMENSIONS], edges[MOST_DIMENSIONS];
     int storage = NC_CONTIGUOUS;
-    check(file, nc_inq_type(file.id, variable->type, NULL, &size));
+    check(file, nc_inq_type(file.id, variable->type, nullptr, &size));
     check(file, nc_inq_var_chunking(file.id, variable->id, &storage, chunks));
     const int64_t step_bytes = field->pixels * (int64_t)size, wanted = slicing.outer > 1 ? 1 << 26 : 1 << 20;
     const int64_t chunk =
@@ -230,7 +230,7 @@ static void read_netcdf(dataset_t *data)
 
     data->times = NEW(double, data->snapshots);
     if (!read_all_times(data, data->times)) {
-        data->times = NULL;
+        data->times = nullptr;
     } else if (series->part_count > 1) {
         qsort(series->parts, (size_t)series->part_count, sizeof *series->parts, by_start);
         read_all_times(data, data->times);

@@ -38,7 +38,7 @@ static double zone_of(const char *given)
 {
     given += strspn(given, " ZUTCGM");
     const char *digits = given + (*given == '+' || *given == '-');
-    char *end = NULL;
+    char *end = nullptr;
     const double number = (double)strtol(digits, &end, 10);
     const double minutes = *end == ':'        ? 60 * number + (double)strtol(end + 1, &end, 10)
                            : end - digits > 2 ? number - 40 * floor(number / 100)
@@ -51,10 +51,10 @@ static double date_of(const char *given)
 {
     static const char *const forms[] = {"%Y%m%dT%H%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M",
                                         "%Y-%m-%dT%H", "%Y-%m-%d %H",    "%Y-%m-%d"};
-    struct tm date = {0};
-    char *rest = NULL;
+    struct tm date = {};
+    char *rest = nullptr;
     for (size_t j = 0; !rest && j < sizeof forms / sizeof *forms; j++) {
-        date = (struct tm){0};
+        date = (struct tm){};
         rest = strptime(given, forms[j], &date);
         if (rest && j > 0 && isdigit((unsigned char)*rest)) /* it stopped within a number */
             return NAN;

@@ -41,7 +41,7 @@ static void define_dimensions(const dataset_t *data, file_t from, file_t to)
 {
     const series_t *series = data->source;
     int count = 0, unlimited_count = 0, id = 0;
-    check(from, nc_inq_dimids(from.id, &count, NULL, 0));
+    check(from, nc_inq_dimids(from.id, &count, nullptr, 0));
     int *ids = NEW(int, count), *unlimited = NEW(int, count);
     check(from, nc_inq_dimids(from.id, &count, ids, 0));
     check(from, nc_inq_unlimdims(from.id, &unlimited_count, unlimited));
@@ -81,10 +81,10 @@ static int define_result(const dataset_t *data, const variable_t *model, const c
     const series_t *series = data->source;
     const struct netcdf_writer *w = series->writer;
     const int id = define_like(model, w->file, text("%s%s", model->name, suffix), type,
-                               w->adds_clock ? data->snapshot_axis : NULL);
+                               w->adds_clock ? data->snapshot_axis : nullptr);
     int storage = NC_CONTIGUOUS;
     size_t chunks[MOST_DIMENSIONS] = {1};
-    check(w->file, nc_inq_var_chunking(w->file.id, id, &storage, NULL));
+    check(w->file, nc_inq_var_chunking(w->file.id, id, &storage, nullptr));
     if (w->deflates || storage == NC_CHUNKED) { /* chunks of whole steps are each written once */
         const slicing_t slicing = slice(model, series->clock);
         size_t corner[MOST_DIMENSIONS];
@@ -175,7 +175,7 @@ static fate_t define_copy(const dataset_t *data, const variable_t *variable)
         remark("the input's %s is kept as %s", path, name);
     }
     fate.copy = define_like(variable, fate.group, name, fate.is_time ? NC_DOUBLE : variable->type,
-                            fate.is_time && !has_clock ? clock : NULL);
+                            fate.is_time && !has_clock ? clock : nullptr);
     int shuffle = 0, deflate = 0, level = 0;
     if (!w->is_classic && nc_inq_var_deflate(from.id, variable->id, &shuffle, &deflate, &level) == NC_NOERR &&
         deflate && variable->type != NC_STRING)
@@ -225,9 +225,8 @@ static void copy_part(const dataset_t *data, const variable_t *models, const par
     check(from, nc_close(from.id));
 }
 
-bool prepare_netcdf(dataset_t *data, const char *staged, const char *errors)
+bool prepare_netcdf(dataset_t *data, const char *staged, const char *)
 {
-    (void)errors;
     series_t *series = data->source;
     const file_t from = open_netcdf(series->parts[0].path);
     int format = 0, count = 0;

@@ -29,7 +29,7 @@ static output_t *_Atomic outputs;
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGBUS, SIGPIPE};
 static volatile sig_atomic_t committing;
 
-void discard_outputs(void)
+void discard_outputs()
 {
     for (const output_t *output = outputs; output; output = output->next)
         if (output->staged || !output->existed)
@@ -45,7 +45,7 @@ static void on_signal(int number)
     (void)raise(number);
 }
 
-void watch_signals(void)
+void watch_signals()
 {
     for (size_t j = 0; j < sizeof fatal_signals / sizeof *fatal_signals; j++)
         if (signal(fatal_signals[j], on_signal) == SIG_IGN) /* as under nohup */
@@ -80,7 +80,7 @@ static void remember(output_t model, const struct stat *existing)
     output_t *output = NEW(output_t, 1);
     *output = model;
     output->next = outputs;
-    output->existed = existing != NULL;
+    output->existed = existing != nullptr;
     if (existing)
         output->info = *existing;
     for (const input_t *input = inputs; input; input = input->next)
@@ -104,7 +104,7 @@ const char *stage_output(const char *path)
             die("%s would be written twice", path);
 
     char *staged = text("%s/.gappykl-XXXXXX", dirname(text("%s", target)));
-    remember((output_t){.name = path, .target = target, .staged = staged}, exists ? &info : NULL);
+    remember((output_t){.name = path, .target = target, .staged = staged}, exists ? &info : nullptr);
     const mode_t denied = umask(0);
     umask(denied);
     const int file = mkstemp(staged);
@@ -119,7 +119,7 @@ const char *stage_folder(const char *path)
     const bool exists = stat(path, &info) == 0 && S_ISDIR(info.st_mode);
     if (exists ? access(path, W_OK) != 0 : mkdir(path, 0777) != 0)
         die("cannot write to the folder %s: %s", path, strerror(errno));
-    remember((output_t){.name = path, .target = path}, exists ? &info : NULL);
+    remember((output_t){.name = path, .target = path}, exists ? &info : nullptr);
     return path;
 }
 
@@ -145,12 +145,12 @@ void close_output(FILE *file, const char *staged)
         die("cannot write %s: %s", output_name(staged), strerror(errno));
 }
 
-void commit_outputs(void)
+void commit_outputs()
 {
     committing = true;
     for (const output_t *output = outputs; output; output = output->next)
         if (output->staged && rename(output->staged, output->target) != 0)
             die("cannot write %s: %s", output->name, strerror(errno));
-    outputs = NULL;
+    outputs = nullptr;
     committing = false;
 }

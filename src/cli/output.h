@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* Makes a signal remove the unfinished outputs. */
-void watch_signals(void);
+void watch_signals();
 
 /* Dies unless the file or folder exists, and keeps any output from replacing it. */
 void note_input(const char *path);
@@ -21,9 +21,9 @@ FILE *open_output(const char *staged);
 void close_output(FILE *file, const char *staged);
 const char *output_name(const char *staged);
 
-void commit_outputs(void);
+void commit_outputs();
 
 /* Safe in a signal handler. */
-void discard_outputs(void);
+void discard_outputs();
 
 #endif

@@ -130,11 +130,7 @@ static void on_png_error(png_structp png, png_const_charp message)
 }
 
 /* Warnings are about chunks that do not hold samples. */
-static void on_png_warning(png_structp png, png_const_charp message)
-{
-    (void)png;
-    (void)message;
-}
+static void on_png_warning(png_structp, png_const_charp) {}
 
 /* libpng's simplified calls would change the samples' gamma. */
 static picture_t load_png(const char *path, FILE *file, bool whole)
@@ -149,7 +145,7 @@ static picture_t load_png(const char *path, FILE *file, bool whole)
     picture_t p = {(int)png_get_image_width(png, info), (int)png_get_image_height(png, info)};
     check_size(path, &p);
     png_uint_32 size = 0;
-    png_bytep exif = NULL;
+    png_bytep exif = nullptr;
     const int orientation = png_get_eXIf_1(png, info, &size, &exif) ? orientation_in(exif, size) : 1;
     png_set_expand(png);
     png_set_interlace_handling(png);
@@ -163,14 +159,14 @@ static picture_t load_png(const char *path, FILE *file, bool whole)
         for (int64_t y = 0; y < p.height; y++)
             rows[y] = bytes + y * (int64_t)png_get_rowbytes(png, info);
         png_read_image(png, rows);
-        png_read_end(png, NULL);
+        png_read_end(png, nullptr);
         p.samples = NEW(uint16_t, count);
         for (int64_t j = 0; j < count; j++)
             p.samples[j] = deep ? (uint16_t)(bytes[2 * j] << 8 | bytes[2 * j + 1]) : bytes[j];
         release((void *)rows);
         release(bytes);
     }
-    png_destroy_read_struct(&png, &info, NULL);
+    png_destroy_read_struct(&png, &info, nullptr);
     return upright(p, orientation);
 }
 
@@ -264,7 +260,7 @@ static void save_png(FILE *file, const char *name, const picture_t *picture, con
     png_write_info(png, info);
     for (int64_t y = 0; y < picture->height; y++)
         png_write_row(png, bytes + y * (int64_t)png_get_rowbytes(png, info));
-    png_write_end(png, NULL);
+    png_write_end(png, nullptr);
     png_destroy_write_struct(&png, &info);
 }
 

@@ -84,7 +84,7 @@ static void draw_cells(cairo_t *canvas, const dataset_t *data, gkl_fit_t *fit, c
                       map ? 1 : least(data->snapshots, most(least(MOST_ROWS, (1 << 22) / data->pixels), 1));
     frame.rows = map ? frame.rows : count;
     double *filled = NEW(double, count * data->pixels), *errors = NEW(double, count * data->pixels);
-    must(gkl_fit_fill(fit, first, count, GKL_FLOAT64, filled, errors, NULL));
+    must(gkl_fit_fill(fit, first, count, GKL_FLOAT64, filled, errors, nullptr));
     raster_t before = frame, after = frame, error = frame;
     before.values = NEW(double, frame.rows *frame.columns);
     after.values = NEW(double, frame.rows *frame.columns);
@@ -127,9 +127,9 @@ void draw_sheet(const char *staged, const dataset_t *data, const gkl_basis_t *ba
                  *explained = basis_array(basis, GKL_ARRAY_EXPLAINED);
     double *modes = basis_array(basis, GKL_ARRAY_MODES), expected = 0;
     int32_t is_log = 0;
-    must(gkl_basis_variable(basis, 0, NULL, NULL, NULL, &is_log, &expected));
+    must(gkl_basis_variable(basis, 0, nullptr, nullptr, nullptr, &is_log, &expected));
     const bool map = field->dimensions >= 2;
-    const raster_t frame = {NULL, map ? field->shape[field->dimensions - 2] : 1,
+    const raster_t frame = {nullptr, map ? field->shape[field->dimensions - 2] : 1,
                             map ? field->shape[field->dimensions - 1] : field->pixels, rows_rise(data), map};
 
     cairo_t *canvas = new_canvas(WIDTH, HEIGHT);

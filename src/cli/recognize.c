@@ -32,7 +32,7 @@ static dataset_t *read_images_for(const gkl_basis_t *basis, const arguments_t *a
 
 static const char *name_of(const gkl_gallery_t *gallery, int64_t label)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     must(gkl_gallery_name(gallery, label, &name));
     return name ? name : text("%" PRId64, label);
 }
@@ -41,7 +41,7 @@ static const char *name_of(const gkl_gallery_t *gallery, int64_t label)
 static int64_t label_of(const gkl_gallery_t *gallery, const char *name, bool *found)
 {
     int64_t count = 0, unused = 0;
-    must(gkl_gallery_contents(gallery, &count, NULL, NULL));
+    must(gkl_gallery_contents(gallery, &count, nullptr, nullptr));
     int64_t *labels = NEW(int64_t, count);
     must(gkl_gallery_labels(gallery, labels));
     *found = false;
@@ -83,14 +83,14 @@ void run_enroll(const arguments_t *a)
         misuse("usage: gappykl enroll FOLDER GALLERY [--modes N | --basis FILE | --add], or gappykl enroll "
                "GALLERY --remove NAME");
     const char *staged = stage_output(out);
-    gkl_gallery_t *gallery = NULL;
-    gkl_basis_t *own = a->basis ? load_basis(a->basis) : NULL;
+    gkl_gallery_t *gallery = nullptr;
+    gkl_basis_t *own = a->basis ? load_basis(a->basis) : nullptr;
     const gkl_basis_t *basis = own;
     if (amends) {
         must(gkl_gallery_load(out, &gallery));
-        must(gkl_gallery_contents(gallery, NULL, NULL, &basis));
+        must(gkl_gallery_contents(gallery, nullptr, nullptr, &basis));
     }
-    const dataset_t *data = a->path_count == 2 ? read_images_for(basis, a, a->paths, 1) : NULL;
+    const dataset_t *data = a->path_count == 2 ? read_images_for(basis, a, a->paths, 1) : nullptr;
     for (int64_t s = 0; data && s < data->snapshots; s++)
         if (!strchr(data->snapshot_names[s], '/'))
             die("%s is not in a sub-folder; each person has one, which gives the name",
@@ -113,10 +113,10 @@ void run_enroll(const arguments_t *a)
         enrol(gallery, data, ensemble);
         gkl_ensemble_free(ensemble);
     }
-    save_staged(staged, NULL, gallery);
+    save_staged(staged, nullptr, gallery);
     commit_outputs();
     int64_t snapshots = 0, labels = 0;
-    must(gkl_gallery_contents(gallery, &snapshots, &labels, NULL));
+    must(gkl_gallery_contents(gallery, &snapshots, &labels, nullptr));
     print_report(json_pack("{s:I, s:I, s:I}", "enrolled", (json_int_t)snapshots, "labels", (json_int_t)labels,
                            "modes", (json_int_t)basis_value(basis, GKL_BASIS_MODES)),
                  a);
@@ -127,16 +127,16 @@ void run_enroll(const arguments_t *a)
 void run_recognize(const arguments_t *a)
 {
     static const char *const verdicts[] = {"known", "unknown", "outside"};
-    gkl_gallery_t *gallery = NULL;
-    const gkl_basis_t *basis = NULL;
+    gkl_gallery_t *gallery = nullptr;
+    const gkl_basis_t *basis = nullptr;
     must(gkl_gallery_load(a->paths[0], &gallery));
     int64_t enrolled = 0;
-    must(gkl_gallery_contents(gallery, NULL, &enrolled, &basis));
+    must(gkl_gallery_contents(gallery, nullptr, &enrolled, &basis));
     const dataset_t *data = read_images_for(basis, a, a->paths + 1, a->path_count - 1);
     gkl_ensemble_t *ensemble = make_ensemble(data);
     const int64_t nearest = least(most(a->count, 1), most(enrolled, 1)), count = data->snapshots;
 
-    int64_t *labels = NEW(int64_t, count * nearest);
+    int64_t *labels = NEW(int64_t, count *nearest);
     double *distances = NEW(double, count *nearest), *residuals = NEW(double, count);
     int32_t *found = NEW(int32_t, count);
     must(gkl_gallery_query(gallery, ensemble, nearest, a->options, labels, distances, residuals, found));

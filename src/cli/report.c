@@ -72,7 +72,7 @@ void report_gaps(json_t *report, const dataset_t *data, int64_t land, int64_t ob
 void report_data(json_t *report, const dataset_t *data, const gkl_ensemble_t *ensemble)
 {
     int64_t observed = 0, land = 0;
-    must(gkl_ensemble_counts(ensemble, NULL, NULL, &observed, &land));
+    must(gkl_ensemble_counts(ensemble, nullptr, nullptr, &observed, &land));
     json_t *variables = json_array();
     for (const field_t *field = data->fields; field < data->fields + data->field_count; field++) {
         json_t *shape = json_array();
@@ -102,7 +102,7 @@ void report_basis(json_t *report, const gkl_basis_t *basis)
     int32_t is_log = 0;
     for (int64_t v = 0; v < count; v++) {
         double error = 0;
-        must(gkl_basis_variable(basis, v, NULL, NULL, NULL, &is_log, &error));
+        must(gkl_basis_variable(basis, v, nullptr, nullptr, nullptr, &is_log, &error));
         json_array_append_new(errors, json_number(error < 0 ? NAN : error));
     }
     json_object_set(report, "expected_error", count == 1 ? json_array_get(errors, 0) : errors);
@@ -113,9 +113,9 @@ void report_basis(json_t *report, const gkl_basis_t *basis)
 
 static void print_value(const char *key, json_t *value) /* NOLINT(misc-no-recursion): as deep as the report */
 {
-    const char *inner = NULL, *gap = "";
+    const char *inner = nullptr, *gap = "";
     size_t index = 0;
-    json_t *item = NULL;
+    json_t *item = nullptr;
     if (json_is_object(value)) {
         json_object_foreach (value, inner, item) {
             if (!json_is_string(item) || *json_string_value(item)) {
@@ -147,8 +147,8 @@ static void print_value(const char *key, json_t *value) /* NOLINT(misc-no-recurs
 
 void print_report(json_t *report, const arguments_t *arguments)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
+    const char *key = nullptr;
+    json_t *value = nullptr;
     begin_stage("", 1, 1);
     if (arguments->json) {
         json_dumpf(report, stdout, JSON_REAL_PRECISION(10));

@@ -30,7 +30,7 @@ static const char *place_of(const gkl_basis_t *basis, int64_t pixel)
     int64_t variable = 0, pixels = 0, dimensions = 0, shape[3], rest = pixel;
     do {
         rest -= pixels;
-        must(gkl_basis_variable(basis, variable++, &pixels, &dimensions, shape, NULL, NULL));
+        must(gkl_basis_variable(basis, variable++, &pixels, &dimensions, shape, nullptr, nullptr));
     } while (rest >= pixels);
     const char *name = basis_names(basis), *place = "";
     for (int64_t skip = dimensions ? variable - 1 : pixel; skip > 0 && strchr(name, '\n'); skip--)
@@ -48,8 +48,8 @@ void run_sensors(const arguments_t *a)
     const int64_t pixels = (int64_t)basis_value(basis, GKL_BASIS_PIXELS);
     int64_t *positions = NEW(int64_t, least(a->count, pixels));
     double *errors = NEW(double, least(a->count, pixels));
-    must(gkl_place_sensors(basis, a->count, a->mask ? allowed_pixels(a, basis) : NULL, NULL, 0, a->options,
-                           positions, errors));
+    must(gkl_place_sensors(basis, a->count, a->mask ? allowed_pixels(a, basis) : nullptr, nullptr, 0,
+                           a->options, positions, errors));
     json_t *sensors = json_array();
     for (int64_t j = 0; j < a->count; j++)
         json_array_append_new(sensors, json_pack("{s:I, s:o, s:o}", "pixel", (json_int_t)positions[j],

@@ -83,12 +83,11 @@ static void work(stream_t *s, bool writes)
     pthread_mutex_unlock(&s->lock);
 }
 
-static int64_t thread_count(const arguments_t *arguments)
+static int64_t thread_count([[maybe_unused]] const arguments_t *arguments)
 {
 #ifdef _OPENMP
     return arguments->threads > 0 ? arguments->threads : omp_get_max_threads();
 #else
-    (void)arguments;
     return 1;
 #endif
 }
@@ -115,8 +114,8 @@ streamed_t stream_fill(dataset_t *data, const gkl_fit_t *fit, bool with_errors)
     const int64_t cells = s.longest * data->pixels;
     for (int64_t j = 0; j < s.buffer_count; j++)
         s.buffers[j] =
-            (buffer_t){allocate(cells, (size_t)size), with_errors ? allocate(cells, (size_t)size) : NULL,
-                       with_errors ? NEW(uint8_t, cells) : NULL};
+            (buffer_t){allocate(cells, (size_t)size), with_errors ? allocate(cells, (size_t)size) : nullptr,
+                       with_errors ? NEW(uint8_t, cells) : nullptr};
 #ifdef _OPENMP
 #pragma omp parallel num_threads(threads)
     work(&s, omp_get_thread_num() == 0);

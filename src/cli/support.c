@@ -61,7 +61,7 @@ void *allocate(int64_t count, size_t size)
     const double bytes = (double)count * (double)size;
     block_t *block = count >= 0 && bytes < (double)(PTRDIFF_MAX / 2)
                          ? calloc(1, sizeof *block + (size_t)count * size)
-                         : NULL;
+                         : nullptr;
     if (!block)
         die("out of memory: could not allocate %.0f bytes", bytes);
     block->link.before = &blocks;
@@ -83,7 +83,7 @@ char *text(const char *format, ...)
     va_list measured, written;
     va_start(measured, format);
     va_copy(written, measured);
-    const int size = vsnprintf(NULL, 0, format, measured) + 1;
+    const int size = vsnprintf(nullptr, 0, format, measured) + 1;
     char *result = NEW(char, size);
     (void)vsnprintf(result, (size_t)size, format, written);
     va_end(measured);
@@ -122,7 +122,7 @@ void refuse_foreign(const char *path)
                  {"<html", "a web page, as a failed download leaves"},
                  {"GRIB", "GRIB; convert it to NetCDF"},
                  {"\211GKL", "a saved basis or gallery, not data"}};
-    char start[16] = {0};
+    char start[16] = {};
     FILE *file = fopen(path, "rb");
     if (!file)
         return;
@@ -134,7 +134,7 @@ void refuse_foreign(const char *path)
             die("%s is %s", path, known[j].kind);
 }
 
-double seconds(void)
+double seconds()
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -5,12 +5,11 @@
 #include <gappykl/gappykl.h>
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Prints the message, removes the unfinished outputs, and exits with status 1. */
-_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn, gnu::format(printf, 1, 2)]] void die(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void remark(const char *format, ...);
 
 /* Dies with the library's message unless the status is GKL_OK. */
 void must(gkl_status_t status);
@@ -20,7 +19,7 @@ void *allocate(int64_t count, size_t size);
 void release(void *memory);
 #define NEW(type, count) ((type *)allocate(count, sizeof(type)))
 
-char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] char *text(const char *format, ...);
 
 /* Such as "1.5 GB". */
 const char *size_text(double bytes);
@@ -31,7 +30,7 @@ bool is_folder(const char *path);
 /* For a reader that has failed: dies if the file is plainly of a kind that holds no readable data. */
 void refuse_foreign(const char *path);
 
-double seconds(void);
+double seconds();
 double basis_value(const gkl_basis_t *basis, gkl_basis_key_t key);
 
 /* One of a basis's arrays. */

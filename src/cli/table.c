@@ -29,8 +29,8 @@ static void read_table(dataset_t *data)
     data->fields = NEW(field_t, 1);
     add_field(data, "table", table->column_count);
     reserve_values(data);
-    data->pixel_names = table->header ? NEW(const char *, data->pixels) : NULL;
-    data->snapshot_names = table->label >= 0 ? NEW(const char *, data->snapshots) : NULL;
+    data->pixel_names = table->header ? NEW(const char *, data->pixels) : nullptr;
+    data->snapshot_names = table->label >= 0 ? NEW(const char *, data->snapshots) : nullptr;
     for (int64_t i = 0; data->pixel_names && i < data->pixels; i++)
         data->pixel_names[i] = column_name(table, table->columns[i]);
     for (int64_t s = 0; s < data->snapshots; s++) {
@@ -44,7 +44,7 @@ static void read_table(dataset_t *data)
 
 static sink_t open_sink(const char *staged)
 {
-    return (sink_t){staged, staged ? open_output(staged) : NULL, 0};
+    return (sink_t){staged, staged ? open_output(staged) : nullptr, 0};
 }
 
 static bool prepare_table(dataset_t *data, const char *staged, const char *errors)
@@ -52,7 +52,7 @@ static bool prepare_table(dataset_t *data, const char *staged, const char *error
     source_t *source = data->source;
     source->filled = open_sink(staged);
     source->errors = open_sink(errors);
-    return source->errors.file != NULL;
+    return source->errors.file != nullptr;
 }
 
 static void copy_up_to(const table_t *table, sink_t *sink, int64_t end)
@@ -65,7 +65,7 @@ static void replace_cell(const table_t *table, sink_t *sink, const cell_t *cell,
 {
     char number[32];
     (void)snprintf(number, sizeof number, "%.*g", digits, value);
-    char *point = table->decimal_comma ? strchr(number, '.') : NULL;
+    char *point = table->decimal_comma ? strchr(number, '.') : nullptr;
     if (point)
         *point = ',';
     copy_up_to(table, sink, cell->begin);
@@ -92,7 +92,7 @@ static void write_table(dataset_t *data, const block_t *block)
         }
     }
     for (sink_t *sink = &source->filled; block->first + block->count == data->snapshots && sink;
-         sink = sink == &source->filled ? &source->errors : NULL) {
+         sink = sink == &source->filled ? &source->errors : nullptr) {
         if (sink->file) {
             copy_up_to(table, sink, table->size);
             close_output(sink->file, sink->staged);

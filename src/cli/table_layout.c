@@ -18,7 +18,7 @@ static void count_cell(const cell_t *cell, tally_t *tally)
 /* Over the cells of a row that lie in the chosen columns, or in any if that is NULL. */
 static tally_t tally_row(const table_t *table, const row_t *row, const bool *chosen)
 {
-    tally_t tally = {0};
+    tally_t tally = {};
     const int64_t missing = row->width == table->width - 1; /* R's header leaves out the row names' column */
     for (int64_t j = 0; j < row->width; j++)
         if (!chosen || (j + missing < table->width && chosen[j + missing]))
@@ -37,7 +37,7 @@ static int64_t filled_cells(const row_t *row)
 static bool is_comment(const table_t *table, const row_t *row)
 {
     return row->cells->kind == CELL_TEXT && table->bytes[row->cells->begin] == '#' &&
-           (row->width != table->width || tally_row(table, row, NULL).numbers == 0);
+           (row->width != table->width || tally_row(table, row, nullptr).numbers == 0);
 }
 
 const char *column_name(const table_t *table, int64_t column)
@@ -51,7 +51,7 @@ const char *column_name(const table_t *table, int64_t column)
     return at < 0 || at >= header->width ? "" : cell_text(table, header->cells + at);
 }
 
-_Noreturn static void refuse(const table_t *table, const row_t *row, int64_t column, const char *problem)
+[[noreturn]] static void refuse(const table_t *table, const row_t *row, int64_t column, const char *problem)
 {
     const char *name = column_name(table, column);
     die("%s, line %" PRId64 ", column %" PRId64 "%s: '%.40s' %s", table->path, row->line, column + 1,
@@ -90,7 +90,7 @@ static bool is_numeric_header(const table_t *table, const row_t *row)
 /* Returns the first row of data, and sets the header. */
 static const row_t *find_start(table_t *table, const bool *numeric)
 {
-    const row_t *row = table->rows, *end = row + table->row_count, *start = NULL;
+    const row_t *row = table->rows, *end = row + table->row_count, *start = nullptr;
     int64_t most_texts = 0, wanted = 0;
     for (int64_t j = 0; j < table->width; j++)
         wanted += numeric[j];
@@ -110,7 +110,7 @@ static const row_t *find_start(table_t *table, const bool *numeric)
             most_texts = tally.texts;
         }
         if (tally.texts > 0 || row->width != table->width)
-            start = NULL;
+            start = nullptr;
         else if (!start && (table->header || filled_cells(row) > 1))
             start = row; /* all gaps */
     }
@@ -224,7 +224,7 @@ static void choose_columns(table_t *table, const request_t *request)
 
 static void check_cells(table_t *table)
 {
-    int64_t sure[2] = {0}; /* with a point, with a comma */
+    int64_t sure[2] = {}; /* with a point, with a comma */
     for (int64_t r = 0; r < table->record_count; r++) {
         for (int64_t j = 0; j < table->column_count; j++) {
             const cell_t *cell = table->records[r]->cells + table->columns[j];
@@ -259,7 +259,7 @@ void lay_out_table(table_t *table, const request_t *request)
     tally_t *tallies = NEW(tally_t, table->width);
     bool *numeric = NEW(bool, table->width);
     for (const row_t *row = table->rows; row < table->rows + table->row_count; row++) {
-        const bool has_numbers = row->width == table->width && tally_row(table, row, NULL).numbers > 0;
+        const bool has_numbers = row->width == table->width && tally_row(table, row, nullptr).numbers > 0;
         for (int64_t j = 0; has_numbers && j < row->width; j++)
             count_cell(row->cells + j, tallies + j);
     }

@@ -52,7 +52,7 @@ static void classify(char *word, cell_t *cell)
     cell->value = NAN;
     if (!*word)
         return;
-    char *mark = NULL, *end = word;
+    char *mark = nullptr, *end = word;
     for (; (*end >= '+' && *end <= '9' && *end != '/') || *end == 'e' || *end == 'E'; end++)
         mark = !mark && (*end == '.' || *end == ',') ? end : mark;
     if (!*end) { /* signs, marks, digits and exponents only */
@@ -102,9 +102,8 @@ static void end_cell(void *content, size_t length, void *context)
     reader->begin = reader->end + 1;
 }
 
-static void end_row(int terminator, void *context)
+static void end_row(int, void *context)
 {
-    (void)terminator;
     reader_t *reader = context;
     reader->table->row_count += reader->table->rows[reader->table->row_count].width > 0;
     reader->begin = reader->end + 1;

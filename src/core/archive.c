@@ -75,7 +75,7 @@ void *gk_transfer_rows(gk_archive_t *archive, gk_arena_t *memory, void *rows, in
 {
     if (archive->reading)
         rows = has_room(archive, (double)count * (double)columns) ? GK_ZEROS(memory, double, count *stride)
-                                                                  : NULL;
+                                                                  : nullptr;
     archive->damaged = archive->damaged || !rows;
     for (int64_t row = 0; rows && row < count; row++)
         gk_transfer(archive, (double *)rows + row * stride, columns);
@@ -88,11 +88,11 @@ const char *gk_transfer_text(gk_archive_t *archive, gk_arena_t *memory, const ch
     gk_transfer_count(archive, &size, 0, INT32_MAX);
     const int64_t words = gk_blocks(size, WORD);
     if (size == 0 || !has_room(archive, (double)words))
-        return NULL;
+        return nullptr;
     if (archive->reading) {
         const char *stored = (const char *)archive->bytes + archive->at;
         archive->damaged = memchr(stored, 0, (size_t)size) != stored + size - 1;
-        text = archive->damaged ? NULL : GK_CLONE(memory, char, stored, size);
+        text = archive->damaged ? nullptr : GK_CLONE(memory, char, stored, size);
     } else if (archive->bytes) {
         strncpy((char *)archive->bytes + archive->at, text, (size_t)(words * WORD));
     }

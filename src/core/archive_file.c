@@ -50,7 +50,7 @@ static gkl_status_t save(gk_arena_t *arena, gk_saved_t saved, const char *path)
 {
     static atomic_uint serial;
     int64_t size = 0;
-    GK_TRY(gk_to_bytes(saved, NULL, 0, &size));
+    GK_TRY(gk_to_bytes(saved, nullptr, 0, &size));
     const int64_t room = (int64_t)strlen(path) + 48;
     char *bytes = GK_NEW(arena, char, size), *temporary = GK_NEW(arena, char, room);
     GK_TRY(gk_arena_check(arena));
@@ -65,7 +65,7 @@ static gkl_status_t save(gk_arena_t *arena, gk_saved_t saved, const char *path)
 gkl_status_t gk_save(gk_saved_t saved, const char *path)
 {
     GK_REQUIRE(path);
-    gk_arena_t arena = {0};
+    gk_arena_t arena = {};
     const gkl_status_t status = save(&arena, saved, path);
     gk_arena_free(&arena);
     return about(path, status);
@@ -97,7 +97,7 @@ gkl_status_t gk_load(gk_saved_t saved, const char *path)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return about(path, system_error("read"));
-    gk_arena_t arena = {0};
+    gk_arena_t arena = {};
     const gkl_status_t status = load(&arena, saved, file);
     (void)fclose(file);
     gk_arena_free(&arena);

@@ -27,7 +27,7 @@ static bool add_slots(gk_arena_t *arena)
 static void empty(struct gk_slot *slot)
 {
     free(slot->memory);
-    *slot = (struct gk_slot){0};
+    *slot = (struct gk_slot){};
 }
 
 /* Faulting in a large array a small page at a time can cost more than filling it. calloc() leaves a large
@@ -57,7 +57,7 @@ static struct gk_slot *next_slot(gk_arena_t *arena, size_t bytes)
 {
     if ((arena->used == arena->capacity || arena->slots[arena->capacity - 1].bytes >= LARGE) &&
         !add_slots(arena))
-        return NULL;
+        return nullptr;
     struct gk_slot *next = arena->slots + arena->used, *best = next;
     if (bytes < LARGE && next->bytes < LARGE)
         return next;
@@ -73,9 +73,10 @@ static void *take(gk_arena_t *arena, int64_t count, size_t size, bool zeroed)
 {
     const double wanted = (double)count * (double)size;
     if (arena->refused > 0)
-        return NULL;
+        return nullptr;
     const size_t bytes = (size_t)count * size + LINE;
-    struct gk_slot *slot = count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) ? next_slot(arena, bytes) : NULL;
+    struct gk_slot *slot =
+        count >= 0 && wanted < (double)(PTRDIFF_MAX / 2) ? next_slot(arena, bytes) : nullptr;
     if (slot) {
         const bool reused = slot->bytes >= bytes;
         if (!reused) {
@@ -90,7 +91,7 @@ static void *take(gk_arena_t *arena, int64_t count, size_t size, bool zeroed)
         }
     }
     arena->refused = wanted > 1 ? wanted : 1;
-    return NULL;
+    return nullptr;
 }
 
 void *gk_arena_take(gk_arena_t *arena, int64_t count, size_t size)
@@ -105,8 +106,8 @@ void *gk_arena_zeroed(gk_arena_t *arena, int64_t count, size_t size)
 
 void *gk_arena_copy(gk_arena_t *arena, const void *items, int64_t count, size_t size)
 {
-    void *memory = items ? gk_arena_take(arena, count, size) : NULL;
-    return memory ? memcpy(memory, items, (size_t)count * size) : NULL;
+    void *memory = items ? gk_arena_take(arena, count, size) : nullptr;
+    return memory ? memcpy(memory, items, (size_t)count * size) : nullptr;
 }
 
 void gk_arena_release(gk_arena_t *arena, int64_t mark)
@@ -126,5 +127,5 @@ void gk_arena_free(gk_arena_t *arena)
     arena->used = 0;
     gk_arena_trim(arena);
     free(arena->slots);
-    *arena = (gk_arena_t){0};
+    *arena = (gk_arena_t){};
 }

@@ -37,7 +37,7 @@ void gk_transpose_bits(gk_bits_t in, int64_t rows, int64_t first, int64_t column
 {
     for (int64_t row = 0; row < rows; row += 64) {
         for (int64_t column = 0; column < columns; column += 64) {
-            uint64_t square[64] = {0};
+            uint64_t square[64] = {};
             for (int64_t r = 0; r < gk_min(64, rows - row); r++)
                 square[r] = gk_bits_row(in, row + r)[(first + column) / 64];
             transpose_square(square);

@@ -94,14 +94,13 @@ static gk_entry_t *write_list(gk_entry_t *head, set_t set, const set_t *previous
     return end;
 }
 
-static gkl_status_t plan_panel(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t plan_panel(gk_work_t *, void *context, int64_t task)
 {
-    (void)local;
     const stripe_t *stripe = context;
     const int64_t panel = task % stripe->panels, first = task / stripe->panels * GROUP;
     const int64_t count = gk_min(GROUP, stripe->count - first),
                   rows = gk_min(GK_PANEL, stripe->rows - panel * GK_PANEL);
-    set_t all = {0}, sets[GROUP];
+    set_t all = {}, sets[GROUP];
     for (int64_t w = 0; w < WORDS; w++)
         all.word[w] = gk_low_bits(rows - 64 * w);
     int64_t by_runs = 0, by_rows = 0;
@@ -113,7 +112,7 @@ static gkl_status_t plan_panel(gk_work_t *local, void *context, int64_t task)
     }
     gk_entry_t *start = stripe->lists + task * stripe->room, *end = start;
     for (int64_t j = 0; j < count; j++)
-        end = write_list(end, sets[j], j % RESTART ? sets + j - 1 : NULL, all, by_runs < by_rows);
+        end = write_list(end, sets[j], j % RESTART ? sets + j - 1 : nullptr, all, by_runs < by_rows);
     stripe->plans[task] = (plan_t){by_runs < by_rows, by_runs == 0, end - start};
     return GKL_OK;
 }
@@ -133,7 +132,7 @@ static gkl_status_t sum_chunk(gk_work_t *local, void *context, int64_t task)
             continue;
         gk_terms_t terms = stripe->terms;
         terms.rows += row * terms.stride;
-        terms.weights = terms.weights ? terms.weights + row : NULL;
+        terms.weights = terms.weights ? terms.weights + row : nullptr;
         local->kernels->tabulate(&terms, gk_min(GK_PANEL, stripe->rows - row), column,
                                  stripe->plans[number].running, table);
         local->kernels->sum_lists(table, stripe->lists + number * stripe->room, count, partial);
@@ -180,7 +179,7 @@ gkl_status_t gk_masked_sums(gk_work_t *work, gk_bits_t masks, int64_t count, int
                 .first = first + row,
                 .rows = gk_min(height, rows - row),
                 .terms = {terms.rows + row * terms.stride, terms.stride, terms.order,
-                          terms.weights ? terms.weights + row : NULL},
+                          terms.weights ? terms.weights + row : nullptr},
                 .store = row ? GK_ADD : store,
                 .sums = sums + mask * gk_packed(terms.order),
             };

@@ -45,7 +45,7 @@ static gkl_status_t check_data(const void *data, gkl_type_t type, bool has_cells
 gkl_status_t gkl_ensemble_create(gkl_type_t type, int64_t pixels, gkl_ensemble_t **ensemble)
 {
     GK_REQUIRE(ensemble);
-    *ensemble = NULL;
+    *ensemble = nullptr;
     if ((unsigned)type > GKL_UINT8)
         return GK_FAIL(GKL_ERROR_ARGUMENT, "there is no type %d", (int)type);
     GK_TRY(gk_check_block(0, pixels, 0, 0));
@@ -122,7 +122,7 @@ static gkl_status_t take_block(gk_work_t *work, gkl_ensemble_t *ensemble, const 
                                const gkl_mask_t *mask)
 {
     gk_view_t *view = &ensemble->view;
-    gk_bits_t allowed = {0};
+    gk_bits_t allowed = {};
     GK_TRY(gk_check_block(block->snapshots, block->pixels, block->snapshot_stride, block->pixel_stride));
     GK_TRY(check_data(block->data, block->type, block->snapshots > 0 && block->pixels > 0));
     if (mask)
@@ -134,7 +134,7 @@ static gkl_status_t take_block(gk_work_t *work, gkl_ensemble_t *ensemble, const 
         view->pixel_stride = block->pixel_stride;
     }
     for (int64_t s = 0; s < block->snapshots; s++) {
-        allow(ensemble, s, mask ? gk_bits_row(allowed, s) : NULL, NULL);
+        allow(ensemble, s, mask ? gk_bits_row(allowed, s) : nullptr, nullptr);
         if (!ensemble->borrowed)
             copy_in(ensemble, s, block->data, s * block->snapshot_stride, block->pixel_stride);
     }
@@ -146,16 +146,16 @@ static gkl_status_t from_block(const gk_view_t *block, bool borrowed, const gkl_
                                const gkl_options_t *options, gkl_ensemble_t **ensemble)
 {
     GK_REQUIRE(ensemble);
-    *ensemble = NULL;
+    *ensemble = nullptr;
     GK_TRY(gk_check_block(block->snapshots, block->pixels, 0, 0));
     GK_TRY(gkl_ensemble_create(block->type, block->pixels, ensemble));
     (*ensemble)->borrowed = borrowed;
-    gk_work_t work = gk_work_begin(options, NULL);
-    work.progress.report = NULL; /* the caller's bar is for the call that follows */
+    gk_work_t work = gk_work_begin(options, nullptr);
+    work.progress.report = nullptr; /* the caller's bar is for the call that follows */
     const gkl_status_t status = gk_work_end(&work, take_block(&work, *ensemble, block, mask));
     if (status != GKL_OK) {
         gkl_ensemble_free(*ensemble);
-        *ensemble = NULL;
+        *ensemble = nullptr;
     }
     return status;
 }
@@ -179,7 +179,7 @@ gkl_status_t gkl_ensemble_copy(const void *data, gkl_type_t type, int64_t snapsh
 /* On the calling thread, which allocates nothing. */
 static gkl_status_t scan_alone(gkl_ensemble_t *ensemble, int64_t first, int64_t count)
 {
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     work.wanted_threads = 1;
     return gk_work_end(&work, gk_ensemble_scan(&work, ensemble, first, count));
 }
@@ -196,7 +196,7 @@ gkl_status_t gkl_ensemble_append(gkl_ensemble_t *ensemble, const void *snapshot,
     const int64_t next = ensemble->view.snapshots;
     if (next == ensemble->capacity)
         GK_TRY(reserve(ensemble, next + next / 2 + 4));
-    allow(ensemble, next, NULL, observed);
+    allow(ensemble, next, nullptr, observed);
     copy_in(ensemble, next, snapshot, 0, 1);
     GK_TRY(scan_alone(ensemble, next, 1));
     ensemble->view.snapshots++;
@@ -217,7 +217,7 @@ gkl_status_t gkl_ensemble_rebind(gkl_ensemble_t *ensemble, const void *data, con
     if (status == GKL_OK) {
         view->data = data;
         for (int64_t s = 0; s < view->snapshots; s++)
-            allow(ensemble, s, NULL, observed ? observed + s * view->pixels : NULL);
+            allow(ensemble, s, nullptr, observed ? observed + s * view->pixels : nullptr);
         status = scan_alone(ensemble, 0, view->snapshots);
     }
     if (status != GKL_OK)

@@ -6,7 +6,7 @@
 
 static gkl_status_t replace(double **kept, const double *values, int64_t count)
 {
-    double *copy = values ? malloc((size_t)(count + 1) * sizeof *copy) : NULL;
+    double *copy = values ? malloc((size_t)(count + 1) * sizeof *copy) : nullptr;
     if (values && !copy)
         return GK_NO_MEMORY();
     if (values)
@@ -50,7 +50,7 @@ gkl_status_t gkl_ensemble_set_note(gkl_ensemble_t *ensemble, const char *note)
     GK_REQUIRE(ensemble);
     if (note && strlen(note) >= INT32_MAX)
         return GK_FAIL(GKL_ERROR_SIZE, "a note cannot exceed 2 GB");
-    char *copy = note ? strdup(note) : NULL;
+    char *copy = note ? strdup(note) : nullptr;
     if (note && !copy)
         return GK_NO_MEMORY();
     free(ensemble->note);
@@ -156,6 +156,6 @@ gkl_status_t gkl_ensemble_set_share(gkl_ensemble_t *ensemble, int64_t first_pixe
 {
     GK_REQUIRE(reduce);
     GK_REQUIRE(exchange);
-    gk_work_t work = gk_work_begin(NULL, &(gk_seam_t){first_pixel, total_pixels, reduce, exchange, user});
+    gk_work_t work = gk_work_begin(nullptr, &(gk_seam_t){first_pixel, total_pixels, reduce, exchange, user});
     return gk_work_end(&work, share(&work, ensemble));
 }

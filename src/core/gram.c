@@ -16,7 +16,7 @@ static gkl_status_t guess_mean(gk_work_t *work, const gram_t *g, int64_t first, 
 {
     gk_view_t raw = *g->view;
     double x[3][GK_PANEL];
-    raw.mean = raw.gain = NULL;
+    raw.mean = raw.gain = nullptr;
     for (int j = 0; j < 3; j++)
         GK_TRY(
             gk_view_load(work, &raw, (gk_tile_t){(2 * j + 1) * raw.snapshots / 6, 1, first, count}, x[j], 0));
@@ -48,7 +48,7 @@ static gkl_status_t load_pixels(gk_work_t *local, const gram_t *g, int64_t first
 {
     const gk_view_t *view = g->view;
     const int64_t height = gk_strip_height(view);
-    double *x = gk_tile_room(local, view), sums[GK_PANEL] = {0};
+    double *x = gk_tile_room(local, view), sums[GK_PANEL] = {};
     GK_TRY(gk_arena_check(&local->arena));
     if (g->mean && !g->again)
         GK_TRY(guess_mean(local, g, first, count));
@@ -107,7 +107,7 @@ static gkl_status_t add_slabs(gk_work_t *local, void *context, int64_t task)
                               stride};
     const gk_matrix_t own = {g->partials + local->index * (g->order + 1) * g->stride, g->order, g->stride};
     int16_t *whole =
-        g->order < WORTH_NARROWING ? NULL : GK_NEW(&local->arena, int16_t, g->stride * GK_WHOLE_STRIDE);
+        g->order < WORTH_NARROWING ? nullptr : GK_NEW(&local->arena, int16_t, g->stride *GK_WHOLE_STRIDE);
     GK_TRY(gk_arena_check(&local->arena));
     int64_t held = 0;
     for (int64_t first = task * g->run; first < end; first += GK_PANEL) {

@@ -44,7 +44,7 @@ gkl_status_t gk_layout_check_index(const gk_layout_t *layout, int64_t variable)
 
 uint8_t *gk_layout_logs(const gk_layout_t *layout, int64_t first_pixel, int64_t pixels, gk_arena_t *arena)
 {
-    uint8_t *logs = NULL;
+    uint8_t *logs = nullptr;
     for (int64_t v = 0; v < layout->count; v++) {
         if (!layout->variables[v].is_log)
             continue;

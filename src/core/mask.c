@@ -39,7 +39,7 @@ gkl_status_t gkl_mask_create(const uint8_t *observed, int64_t snapshots, int64_t
                              int64_t snapshot_stride, int64_t pixel_stride, gkl_mask_t **mask)
 {
     GK_REQUIRE(mask);
-    *mask = NULL;
+    *mask = nullptr;
     if (pixels != 0)
         GK_REQUIRE(observed);
     GK_TRY(gk_check_block(snapshots, pixels, snapshot_stride, pixel_stride));

@@ -7,7 +7,7 @@
 static gkl_status_t begin(double observed_share, gkl_mask_t **mask)
 {
     GK_REQUIRE(mask);
-    *mask = NULL;
+    *mask = nullptr;
     if (!(observed_share >= 0 && observed_share <= 1))
         return GK_FAIL(GKL_ERROR_ARGUMENT, "observed_share must lie between 0 and 1, not %g", observed_share);
     return GKL_OK;

@@ -46,7 +46,7 @@ gkl_status_t gk_moments(gk_work_t *work, const gkl_ensemble_t *ensemble, const g
     double *origin = GK_ZEROS(&work->arena, double, pixels), *gain = GK_NEW(&work->arena, double, pixels);
     GK_TRY(gk_arena_check(&work->arena));
     gk_view_t shifted = *view;
-    shifted.mean = shifted.gain = NULL;
+    shifted.mean = shifted.gain = nullptr;
     if (centre)
         first_observations(&shifted, ensemble->sea, origin);
     for (int64_t i = 0; i < pixels; i++)

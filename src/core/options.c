@@ -97,7 +97,7 @@ gkl_status_t gkl_options_set_progress(gkl_options_t *options, gkl_progress_fn pr
 gkl_status_t gkl_options_set_validation(gkl_options_t *options, const gkl_mask_t *points)
 {
     GK_REQUIRE(options);
-    gkl_mask_t *copy = NULL;
+    gkl_mask_t *copy = nullptr;
     if (points)
         GK_TRY(gk_mask_from_bits(points->bits, points->snapshots, points->pixels, &copy));
     gkl_mask_free(options->validation);
@@ -105,7 +105,7 @@ gkl_status_t gkl_options_set_validation(gkl_options_t *options, const gkl_mask_t
     return GKL_OK;
 }
 
-int64_t gkl_option_count(void)
+int64_t gkl_option_count()
 {
     return GK_OPTION_COUNT;
 }

@@ -64,7 +64,7 @@ static gkl_status_t project_tiles(gk_work_t *local, void *context, int64_t task)
         for (int64_t s = 0; p->squares && s < t.snapshots; s++) {
             const int64_t quarter =
                 gk_padded(t.pixels) % 32 ? 0 : gk_padded(t.pixels) / 4; /* four sums run side by side */
-            double parts[4] = {0};
+            double parts[4] = {};
             local->kernels->dots(quarter ? 4 : 1, x + s * GK_TILE_STRIDE,
                                  quarter ? quarter : gk_padded(t.pixels), x + s * GK_TILE_STRIDE, quarter,
                                  parts);
@@ -128,7 +128,7 @@ static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
     const moments_t *m = context;
     const gk_view_t *view = m->view;
     const int64_t height = gk_strip_height(view);
-    double *x = gk_tile_room(local, view), sum[GK_PANEL] = {0}, squares[GK_PANEL] = {0};
+    double *x = gk_tile_room(local, view), sum[GK_PANEL] = {}, squares[GK_PANEL] = {};
     GK_TRY(gk_arena_check(&local->arena));
     gk_tile_t t = gk_tile_at(view, 0, panel);
     for (; t.first_snapshot < view->snapshots; t.first_snapshot += height) {
@@ -141,7 +141,7 @@ static gkl_status_t sum_panel(gk_work_t *local, void *context, int64_t panel)
             }
         }
     }
-    const gk_bits_t columns = {GK_NEW(&local->arena, uint64_t, GK_PANEL * gk_words(view->snapshots)),
+    const gk_bits_t columns = {GK_NEW(&local->arena, uint64_t, GK_PANEL *gk_words(view->snapshots)),
                                gk_words(view->snapshots)};
     GK_TRY(gk_arena_check(&local->arena));
     gk_transpose_bits(view->mask, view->snapshots, t.first_pixel, t.pixels, columns);
@@ -201,13 +201,13 @@ static gkl_status_t inner(gk_work_t *work, tall_t *t)
 gkl_status_t gk_inner(gk_work_t *work, int64_t rows, gk_matrix_t a, const double *weights, gk_matrix_t b,
                       gk_matrix_t out)
 {
-    return inner(work, &(tall_t){rows, a, b, out, weights, GK_ADD, NULL});
+    return inner(work, &(tall_t){rows, a, b, out, weights, GK_ADD, nullptr});
 }
 
 gkl_status_t gk_gram(gk_work_t *work, int64_t rows, gk_matrix_t a, const double *weights, bool over_all,
                      gk_matrix_t out)
 {
-    GK_TRY(inner(work, &(tall_t){rows, a, a, out, weights, GK_ADD_LOWER, NULL}));
+    GK_TRY(inner(work, &(tall_t){rows, a, a, out, weights, GK_ADD_LOWER, nullptr}));
     return over_all ? gk_sum_all(work, out.values, a.columns * out.stride) : GKL_OK;
 }
 

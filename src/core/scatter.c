@@ -63,7 +63,7 @@ static gkl_status_t scatter_panel(gk_work_t *local, void *context, int64_t panel
                                      &ahead,
                                      p->single},
                            outward = {t.snapshots, n, t.pixels, x.values, stride * packing, 1, by_pixel, n,
-                                      out,         n, GK_ADD,   NULL,     p->single};
+                                      out,         n, GK_ADD,   nullptr,  p->single};
         local->kernels->product(backward ? &inward : &outward);
     }
     return GKL_OK;

@@ -40,7 +40,7 @@ gkl_status_t gk_max_all(gk_work_t *work, double *values, int64_t count)
 
 gkl_status_t gk_check_alike(gk_work_t *work, const double *values, int count, const char *what)
 {
-    double extremes[2][32] = {0};
+    double extremes[2][32] = {};
     for (int j = 0; j < count; j++) {
         extremes[0][j] = values[j];
         extremes[1][j] = -values[j];

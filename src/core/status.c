@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char message[GK_MESSAGE_SIZE];
+static thread_local char message[GK_MESSAGE_SIZE];
 
 void gk_explain(const char *format, ...)
 {
@@ -13,7 +13,7 @@ void gk_explain(const char *format, ...)
     va_end(arguments);
 }
 
-const char *gkl_last_error(void)
+const char *gkl_last_error()
 {
     return message;
 }
@@ -35,7 +35,7 @@ const char *gkl_status_name(gkl_status_t status)
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }
 
-const char *gkl_version(void)
+const char *gkl_version()
 {
     return GK_VERSION;
 }

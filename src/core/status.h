@@ -5,13 +5,12 @@
 #include "gappykl/gappykl.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { GK_MESSAGE_SIZE = 512 };
 
 /* Sets this thread's message. */
-void gk_explain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] void gk_explain(const char *format, ...);
 
 /* Sets the message and yields the status. */
 #define GK_FAIL(status, ...) (gk_explain(__VA_ARGS__), (status))

@@ -48,7 +48,7 @@ gk_block_t gk_view_block(const gk_view_t *view, gk_tile_t tile)
 static void load(const gk_view_t *view, gk_block_t block, bool keep, double *out, int64_t stride)
 {
     if (view->logs)
-        block.mean = block.gain = NULL;
+        block.mean = block.gain = nullptr;
     gk_kernels()->load(&block, keep, out, stride);
     for (int64_t s = 0; view->logs && s < block.snapshots; s++, out += stride) {
         for (int64_t w = 0; w < gk_words(block.pixels); w++) {
@@ -72,7 +72,7 @@ void gk_view_load_cells(const gk_view_t *view, int64_t snapshot, int64_t first_p
 
 gkl_status_t gk_view_load(gk_work_t *work, const gk_view_t *view, gk_tile_t tile, double *out, int64_t stride)
 {
-    const bool repaired = view->repair.mean != NULL;
+    const bool repaired = view->repair.mean != nullptr;
     if (repaired) {
         const int64_t mark = work->arena.used;
         const gk_expander_t expander = gk_expander(work, &view->repair, view->mean, view->gain, tile);
@@ -108,7 +108,7 @@ gk_fetch_t gk_view_fetch(const gk_view_t *view, gk_tile_t tile, double multiplic
     const int64_t size = gk_type_size(view->type), end = gk_min(tile.first_pixel + tile.pixels, view->pixels);
     const int64_t snapshots = gk_min(tile.snapshots, view->snapshots - tile.first_snapshot);
     if (end <= tile.first_pixel || snapshots <= 0)
-        return (gk_fetch_t){0};
+        return (gk_fetch_t){};
     const int64_t first = view->map ? view->map[tile.first_pixel] : tile.first_pixel;
     const int64_t pixels = (view->map ? view->map[end - 1] + 1 : end) - first;
     gk_fetch_t f = {view->data +
@@ -136,9 +136,10 @@ gk_expander_t gk_expander(gk_work_t *work, const gk_expansion_t *expansion, cons
     const gk_expander_t e = {modes,
                              expansion->coefficients,
                              tile.pixels,
-                             tile.snapshots < 3 ? NULL : GK_NEW(&work->arena, double, modes.columns *stride),
+                             tile.snapshots < 3 ? nullptr
+                                                : GK_NEW(&work->arena, double, modes.columns *stride),
                              GK_NEW(&work->arena, double, tile.pixels),
-                             gain ? gain + tile.first_pixel : NULL};
+                             gain ? gain + tile.first_pixel : nullptr};
     if (!e.shift)
         return e;
     for (int64_t j = 0, i = tile.first_pixel; j < tile.pixels; j++, i++)

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 /* In operations: what repays waking a thread, and what passes between two reports of progress. */
-static const double worth_a_thread = 4e5, between_reports = 1e8;
+static constexpr double worth_a_thread = 4e5;
+static constexpr double between_reports = 1e8;
 
 struct gk_member {
     gk_work_t work;
@@ -171,7 +172,7 @@ gkl_status_t gk_each(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run
 gkl_status_t gk_each_run(gk_work_t *work, int64_t items, double cost, gk_run_fn run, void *context)
 {
     const int team = gk_shared(work) ? 1 : gk_team_size(work, items, cost);
-    return run_loop(&(loop_t){work, items, cost, NULL, context, team, run});
+    return run_loop(&(loop_t){work, items, cost, nullptr, context, team, run});
 }
 
 gkl_status_t gk_each_summing(gk_work_t *work, int64_t tasks, double cost, gk_task_fn run, void *context,

@@ -84,7 +84,7 @@ gkl_status_t gk_stop_wanted(gk_work_t *work, bool *wanted);
 
 static inline bool gk_shared(const gk_work_t *work)
 {
-    return work->seam.reduce != NULL;
+    return work->seam.reduce != nullptr;
 }
 
 gkl_status_t gk_sum_all(gk_work_t *work, double *values, int64_t count);

@@ -16,7 +16,7 @@ gkl_status_t gk_bands(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool o
     *band = (gk_band_t){r,
                         wanted,
                         variable,
-                        on_grid && r->seen[variable] > 0 ? r->pyramids[variable] : NULL,
+                        on_grid && r->seen[variable] > 0 ? r->pyramids[variable] : nullptr,
                         span,
                         .at = GK_NEW(&work->arena, int64_t, span.end - span.begin),
                         .classes = GK_NEW(&work->arena, float, span.end - span.begin)};
@@ -26,7 +26,7 @@ gkl_status_t gk_bands(gk_work_t *work, gk_refiner_t *r, int64_t variable, bool o
     const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
     gk_cell_t *input = gk_pyramid_input(band->pyramid);
     for (int64_t i = span.begin; i < span.end; i++)
-        input[i - span.begin] = *(gk_bit(mask, i) ? r->guesses + i : &(const gk_cell_t){{0}});
+        input[i - span.begin] = *(gk_bit(mask, i) ? r->guesses + i : &(const gk_cell_t){});
     return gk_pyramid_load(work, band->pyramid);
 }
 
@@ -36,7 +36,7 @@ static void classify(gk_band_t *band)
 {
     const float otherwise = band->refiner->seen[band->variable] == 0 ? GK_KNOTS : 0;
     const float depth = band->pyramid ? (float)gk_pyramid_depth(band->pyramid) : 0;
-    band->nearest = band->pyramid ? gk_interpolate(band->pyramid, GK_NEAREST, band->pixels) : NULL;
+    band->nearest = band->pyramid ? gk_interpolate(band->pyramid, GK_NEAREST, band->pixels) : nullptr;
     for (int64_t j = 0; j < band->count; j++) {
         const float level = band->nearest ? band->nearest[band->at[j]].channel[GK_WEIGHT] : 0;
         const float position = level > 0.5F ? (level - 0.5F) / 1.25F : 0;

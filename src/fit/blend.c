@@ -33,7 +33,7 @@ static gkl_status_t blend_variable(gk_work_t *work, gk_refiner_t *r, int64_t var
     while (gk_next_band(&band)) {
         memset(corrections, 0, (size_t)band.count * sizeof(float));
         for (int source = band.pyramid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
-            gk_cell_t weights[GK_CLASSES + 1] = {0};
+            gk_cell_t weights[GK_CLASSES + 1] = {};
             for (int knot = 0; knot < GK_CLASSES; knot++)
                 for (int c = 0; c < GK_CHANNELS; c++)
                     weights[knot].channel[c] = (float)blend->weights[knot][source * GK_CHANNELS + c];

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* The weight with which a neighbour's residual is pulled toward zero; one step away weighs 1. */
-static const float residual_doubt = 0.1F;
+static constexpr float residual_doubt = 0.1F;
 
 enum { STRETCH = 512 }; /* pixels whose modes stay in the cache through every step */
 
@@ -59,7 +59,7 @@ static void project_carried(const gk_work_t *work, const gk_refiner_t *r, int64_
         if (!bits)
             continue;
         const int64_t low = __builtin_ctzll(bits), high = 64 - __builtin_clzll(bits);
-        double weighted[64] = {0};
+        double weighted[64] = {};
         while (bits) {
             const int64_t j = gk_pop_bit(&bits);
             weighted[j] = (double)r->carried[first + j] * r->gains[first + j] * basis->unit;

@@ -36,7 +36,7 @@ static void subtract_from_observations(const gkl_fit_t *fit, int64_t snapshot, i
                                        int64_t count, double *values)
 {
     gk_view_t transformed = fit->view;
-    transformed.mean = NULL;
+    transformed.mean = nullptr;
     for (int64_t j = 0; j < count; j += 64) {
         const int64_t w = (first_pixel + j) / 64, length = gk_min(64, count - j);
         double given[64];
@@ -71,7 +71,7 @@ static gkl_status_t store_errors(const reading_t *reading, int64_t snapshot, con
     const double unit = gk_variance_unit(reading->fit);
     for (int64_t first = 0; first < basis->pixels; first += 64) {
         const int64_t count = gk_min(64, basis->pixels - first);
-        double errors[64] = {0};
+        double errors[64] = {};
         for (uint64_t gaps = ~given_mask(reading->fit, snapshot)[first / 64] & gk_low_bits(count); gaps;) {
             const int64_t j = gk_pop_bit(&gaps), i = first + j;
             const double error =
@@ -112,14 +112,14 @@ static gkl_status_t read_refined(gk_work_t *local, void *context, int64_t begin,
     const reading_t *reading = context;
     const gkl_fit_t *fit = reading->fit;
 
-    const bool with_errors = reading->errors.values != NULL;
+    const bool with_errors = reading->errors.values != nullptr;
     uint64_t *gaps = GK_ZEROS(&local->arena, uint64_t, gk_words(fit->view.pixels));
     gk_refiner_t refiner;
     GK_TRY(gk_refiner(local, fit, false, &refiner));
     for (int64_t s = reading->first + begin; s < reading->first + end; s++) {
         select_cells(fit, s, true, gaps);
         if (fit->observed[s] < (double)fit->basis->sea_count) {
-            GK_TRY(gk_refiner_guess(local, &refiner, s, with_errors ? gaps : NULL));
+            GK_TRY(gk_refiner_guess(local, &refiner, s, with_errors ? gaps : nullptr));
             GK_TRY(gk_refiner_blend(local, &refiner, gaps, with_errors));
         } else {
             gk_zero(refiner.fill, fit->view.pixels);
@@ -139,7 +139,7 @@ static gkl_status_t cell_variances(gk_work_t *work, const reading_t *reading, in
 {
     const gkl_fit_t *fit = reading->fit;
     const double unit = gk_variance_unit(fit), noise = gk_noise_variance(fit);
-    GK_TRY(gk_covariance(work, fit, snapshot, NULL, covariance));
+    GK_TRY(gk_covariance(work, fit, snapshot, nullptr, covariance));
     GK_TRY(gk_spread_covariance(work, fit->basis, covariance, wanted, variances));
     for (int64_t w = 0; w < gk_words(fit->view.pixels); w++) {
         for (uint64_t bits = wanted[w]; bits;) {
@@ -234,7 +234,7 @@ static gkl_status_t fill(gk_work_t *work, reading_t *reading)
     GK_TRY(check(work, reading, -1));
     if (reading->values.values && !is_corrected(fit)) {
         GK_TRY(expand_into(work, reading, store_fill));
-        reading->values.values = NULL;
+        reading->values.values = nullptr;
     }
     if (fit->refined && (reading->values.values || reading->errors.values))
         GK_TRY(gk_each_run(work, reading->count, gk_refiner_cost(fit), read_refined, reading));

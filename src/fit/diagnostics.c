@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Below this, M's smallest eigenvalue has lost half its digits to the rounding of M. */
-static const double ill_conditioned = 1e-8;
+static constexpr double ill_conditioned = 1e-8;
 
 /* The paper's M is under the inner product, whatever a learnt basis weighs its pixels by when fitting. */
 static gkl_status_t paper_design(gk_work_t *work, const gkl_basis_t *basis, gk_design_t *design)
@@ -14,7 +14,7 @@ static gkl_status_t paper_design(gk_work_t *work, const gkl_basis_t *basis, gk_d
     *design = gk_design(basis);
     if (basis->spread) {
         design->weights = gk_basis_metric(work, basis);
-        design->whole = design->reach = NULL;
+        design->whole = design->reach = nullptr;
     }
     return gk_arena_check(&work->arena);
 }
@@ -27,7 +27,7 @@ static gkl_status_t find_extremes(gk_work_t *work, gkl_fit_t *fit, gk_design_t d
     double *values = GK_NEW(&work->arena, double, modes), found[2] = {1, 1};
     GK_TRY(gk_arena_check(&work->arena));
     gk_unpack(matrix, square);
-    GK_TRY(gk_eigen(work, square, values, (gk_matrix_t){0}));
+    GK_TRY(gk_eigen(work, square, values, (gk_matrix_t){}));
     if (fit->observed[snapshot] == 0) {
         found[0] = found[1] = 0;
     } else if (modes > 0) {
@@ -38,7 +38,7 @@ static gkl_status_t find_extremes(gk_work_t *work, gkl_fit_t *fit, gk_design_t d
     if (found[0] < ill_conditioned && fit->observed[snapshot] >= (double)gk_max(modes, 1)) {
         gk_stable_t stable;
         GK_TRY(gk_stable_factor(work, design, gk_bits_row(fit->view.mask, snapshot), fit->observed[snapshot],
-                                NULL, NULL, &stable));
+                                nullptr, nullptr, &stable));
         found[0] = stable.rank < modes ? 0 : stable.values[modes - 1];
         found[1] = stable.values[0];
     }

@@ -127,13 +127,13 @@ static gkl_status_t fit_with(gk_work_t *work, const gkl_basis_t *basis, const gk
 gkl_status_t gkl_fit(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                      gkl_fit_t **fit)
 {
-    GK_OUTPUT(fit, NULL);
+    GK_OUTPUT(fit, nullptr);
     GK_REQUIRE(ensemble);
     gk_work_t work = gk_work_begin(options, &ensemble->seam);
     const gkl_status_t status = gk_work_end(&work, fit_with(&work, basis, ensemble, options, fit));
     if (status != GKL_OK && fit) {
         gkl_fit_free(*fit);
-        *fit = NULL;
+        *fit = nullptr;
     }
     return status;
 }

@@ -62,7 +62,7 @@ static gkl_status_t sum_directly(gk_work_t *local, void *context, int64_t mask)
     const gk_matrix_t square = gk_matrix(&local->arena, modes, modes);
     GK_TRY(gk_arena_check(&local->arena));
     const bool gaps = rows_to_visit(d, mask) < 0;
-    GK_TRY(gathered_gram(local, d->design, gk_bits_row(d->masks, mask), gaps, (gk_matrix_t){0}, square));
+    GK_TRY(gathered_gram(local, d->design, gk_bits_row(d->masks, mask), gaps, (gk_matrix_t){}, square));
     double *matrix = d->matrices + mask * width;
     gk_pack(square, matrix);
     for (int64_t j = 0; gaps && j < width; j++)

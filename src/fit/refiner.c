@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-_Static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
-_Static_assert(GK_SPREAD + 1 == GK_CHANNELS, "a cell has a channel for every guess");
+static_assert(GK_SOURCE_GUESSES + 1 == GK_SOURCES, "a blend has weights for every source");
+static_assert(GK_SPREAD + 1 == GK_CHANNELS, "a cell has a channel for every guess");
 
 gkl_status_t gk_refiner(gk_work_t *work, const gkl_fit_t *fit, bool everything, gk_refiner_t *r)
 {
@@ -92,7 +92,7 @@ static gkl_status_t make_guesses(gk_work_t *work, gk_refiner_t *r, gk_matrix_t o
         gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
     const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
     const double level = basis->refinements[variable].level, per_unit = 1 / basis->unit, timed = r->timed;
-    const double flat = r->pyramids[variable] != NULL;
+    const double flat = r->pyramids[variable] != nullptr;
     int64_t seen = 0;
     for (int64_t first = span.begin, count = 0; first < span.end; first += count) {
         count = gk_min(64 - first % 64, span.end - first);
@@ -141,7 +141,7 @@ static gkl_status_t weigh_roughness(gk_work_t *work, gk_refiner_t *r, int64_t va
         gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
     const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
     const double per_unit = 1 / basis->unit;
-    double sums[2] = {0};
+    double sums[2] = {};
     for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
         for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
             const int64_t i = 64 * w + gk_pop_bit(&bits);

@@ -28,8 +28,8 @@ gkl_status_t gk_fit_factor(gk_work_t *work, const gkl_fit_t *fit, int64_t snapsh
     for (int64_t k = 0; k < fit->coefficients.columns; k++)
         ridge[k] = gk_ridge(fit, snapshot, k, 1);
     return gk_stable_factor(work, gk_design(fit->basis), gk_bits_row(fit->view.mask, snapshot),
-                            fit->observed[snapshot], fit->shrunk ? ridge : NULL,
-                            fit->shrunk ? fit->basis->prior : NULL, stable);
+                            fit->observed[snapshot], fit->shrunk ? ridge : nullptr,
+                            fit->shrunk ? fit->basis->prior : nullptr, stable);
 }
 
 gkl_status_t gk_reserve_for_lone(gk_work_t *work, const gkl_fit_t *fit)
@@ -53,9 +53,8 @@ gkl_status_t gk_fit_matrix(gk_work_t *work, const gkl_fit_t *fit, int64_t snapsh
     return GKL_OK;
 }
 
-static void add_ridge(void *context, int64_t system, double *matrix, double *vector)
+static void add_ridge(void *context, int64_t system, double *matrix, double *)
 {
-    (void)vector;
     const block_t *block = context;
     const int64_t width = gk_packed(block->fit->coefficients.columns);
     if (block->fit->matrices)

@@ -56,7 +56,7 @@ static gkl_status_t find_covariance(gk_work_t *work, const gkl_fit_t *fit, int64
         GK_TRY(gk_fit_matrix(work, fit, snapshot, covariance));
         for (int64_t k = 0; k < modes; k++)
             covariance[gk_diagonal(k)] += gk_ridge(fit, snapshot, k, 1);
-        GK_TRY(gk_invert(work, modes, covariance, NULL));
+        GK_TRY(gk_invert(work, modes, covariance, nullptr));
         inverse = covariance;
     }
     const double noise = gk_noise_variance(fit);
@@ -108,7 +108,7 @@ gkl_status_t gk_spread_covariance(gk_work_t *work, const gkl_basis_t *basis, con
         for (uint64_t bits = wanted[w]; bits;)
             pixels[held++] = 64 * w + gk_pop_bit(&bits);
         if (held > GK_PANEL - 64 || w + 1 == words) {
-            work->kernels->gather(held, pixels, basis->modes.values, rows.stride, NULL, rows.values);
+            work->kernels->gather(held, pixels, basis->modes.values, rows.stride, nullptr, rows.values);
             quadratic_forms(work, triangle, rows, held, pixels, variances);
             held = 0;
         }

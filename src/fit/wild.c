@@ -6,7 +6,8 @@
 #include <stdatomic.h>
 
 /* How many times as far as all of those it must go. */
-static const double past_snapshot = 8, past_neighbours = 4;
+static constexpr double past_snapshot = 8;
+static constexpr double past_neighbours = 4;
 
 typedef struct {
     gk_view_t view;

@@ -45,7 +45,7 @@ GK_INLINE cells_t weights_at(const cell_t *row, const spot_t at)
     const cells_t cells = cells_at(row, at);
     return (cells_t){GK_EIGHT(cells[0]), GK_EIGHT(cells[8])};
 #else
-    return ((const gk_cell_t *)row)[at.first].channel[0] - (cells_t){0};
+    return ((const gk_cell_t *)row)[at.first].channel[0] - (cells_t){};
 #endif
 }
 

@@ -7,7 +7,7 @@
 
 extern const gk_kernels_t gk_table_baseline, gk_table_avx2, gk_table_avx512;
 
-static const gk_kernels_t *choose(void)
+static const gk_kernels_t *choose()
 {
 #ifdef GK_X86_KERNELS
     const char *cap = getenv("GAPPYKL_ISA");
@@ -26,7 +26,7 @@ static const gk_kernels_t *choose(void)
     return &gk_table_baseline;
 }
 
-const gk_kernels_t *gk_kernels(void)
+const gk_kernels_t *gk_kernels()
 {
     static _Atomic(const gk_kernels_t *) chosen;
     const gk_kernels_t *table = atomic_load_explicit(&chosen, memory_order_relaxed);
@@ -37,7 +37,7 @@ const gk_kernels_t *gk_kernels(void)
     return table;
 }
 
-const char *gkl_instruction_set(void)
+const char *gkl_instruction_set()
 {
     return gk_kernels()->name;
 }

@@ -10,7 +10,7 @@
 #define GK_KERNEL(name) GK_EXPAND(name, GK_ISA)
 
 /* Loops over a tile have constant bounds after inlining, and must unroll for it to live in registers. */
-#define GK_INLINE static inline __attribute__((always_inline))
+#define GK_INLINE [[gnu::always_inline]] static inline
 #ifdef __clang__
 #define GK_UNROLL _Pragma("clang loop unroll(full)")
 #else

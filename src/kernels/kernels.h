@@ -3,7 +3,6 @@
 #ifndef GK_KERNELS_KERNELS_H
 #define GK_KERNELS_KERNELS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -68,7 +67,7 @@ typedef struct {
     const double *mean, *gain;
 } gk_block_t;
 
-static inline __attribute__((always_inline)) double gk_stored(const char *data, int64_t at, const int size)
+[[gnu::always_inline]] static inline double gk_stored(const char *data, int64_t at, const int size)
 {
     return size == 8   ? ((const double *)data)[at]
            : size == 4 ? (double)((const float *)data)[at]
@@ -216,6 +215,6 @@ typedef struct {
                   const gk_cell_t *weights, float *totals);
 } gk_kernels_t;
 
-const gk_kernels_t *gk_kernels(void);
+const gk_kernels_t *gk_kernels();
 
 #endif

@@ -30,7 +30,7 @@ GK_INLINE word_t word_at(const gk_block_t *b, int64_t snapshot, int64_t offset, 
     return (word_t){b->data + snapshot * b->snapshot_stride * size,
                     start,
                     b->pixel_stride,
-                    b->map && b->map[first + count - 1] != start + count - 1 ? b->map + first : NULL,
+                    b->map && b->map[first + count - 1] != start + count - 1 ? b->map + first : nullptr,
                     b->mean ? b->mean + first : zeros,
                     b->gain ? b->gain + first : ones,
                     count,
@@ -103,7 +103,7 @@ GK_INLINE void load_word(word_t w, bool keep, double *restrict out, const int si
     GK_UNROLL
     for (int64_t j = 0; j < 64; j += GK_PAD)
         for (int64_t lane = j; lane < j + GK_PAD && !keep && !done && j < w.count; lane += GK_LANES)
-            *(vec_t *)(out + lane) = (vec_t){0};
+            *(vec_t *)(out + lane) = (vec_t){};
     for (; w.bits && w.map; w.bits &= w.bits - 1) {
         const int j = __builtin_ctzll(w.bits);
         out[j] = (gk_stored(w.row, w.map[j] * w.step, size) - w.mean[j]) * w.gain[j];
@@ -159,11 +159,11 @@ GK_INLINE double largest_of(const char *run, int64_t count, const int size)
     union {
         int32_t bits;
         float real;
-    } narrow = {0};
+    } narrow = {};
     union {
         int64_t bits;
         double real;
-    } wide = {0};
+    } wide = {};
     int32_t top32 = 0;
     int64_t top64 = 0;
     for (int64_t j = 0; j < count && size == 4; j++)
@@ -203,7 +203,7 @@ GK_INLINE double scan_block(const gk_block_t b, const int size)
     if (!isnan(complete))
         return complete;
     enum { HELD = GK_PAD / GK_LANES };
-    vec_t top[HELD] = {0};
+    vec_t top[HELD] = {};
     ivec_t first_bit;
     for (int lane = 0; lane < GK_LANES; lane++)
         first_bit[lane] = INT64_C(1) << lane;
@@ -215,7 +215,7 @@ GK_INLINE double scan_block(const gk_block_t b, const int size)
             const vec_t *values = (const vec_t *)(in_place ? (const double *)w.row + w.start : loaded);
             if (!in_place)
                 load_word(w, false, loaded, size);
-            ivec_t bit = first_bit, numbers = {0};
+            ivec_t bit = first_bit, numbers = {};
             for (int64_t done = 0; done < w.count; done += GK_PAD) {
                 GK_UNROLL
                 for (int v = 0; v < HELD; v++, bit <<= GK_LANES) {

@@ -25,8 +25,8 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
         __builtin_prefetch(p->c + (row + r) * c_row + column + (int64_t)vectors * GK_LANES - 1, 1);
         GK_UNROLL
         for (int v = 0; v < vectors; v++) {
-            sum[r][v] = (vec_t){0};
-            rough[r][v] = (floats_t){0};
+            sum[r][v] = (vec_t){};
+            rough[r][v] = (floats_t){};
         }
     }
     for (int64_t left = p->k; left > 0; left--, a += a_column * size, b += b_row) {
@@ -132,7 +132,7 @@ void GK_KERNEL(product)(const gk_product_t *product)
 GK_INLINE void dot_rows(const double *rows, int64_t stride, const double *vectors, int64_t step, double *out,
                         const int count)
 {
-    vec_t sum[4] = {0};
+    vec_t sum[4] = {};
     for (int64_t k = 0; k < stride; k += GK_LANES) {
         GK_UNROLL
         for (int r = 0; r < count; r++)

@@ -22,7 +22,7 @@ static void update_and_multiply(double *matrix, int64_t stride, int64_t rows, co
         vec_t *a = (vec_t *)(matrix + r * stride), *b = (vec_t *)(matrix + (r + 1) * stride);
         const double va = v[r], vb = v[r + 1], wa = w[r], wb = w[r + 1], ua = u[r], ub = u[r + 1];
         const int64_t corner = r / GK_LANES;
-        vec_t sum_a = {0}, sum_b = {0};
+        vec_t sum_a = {}, sum_b = {};
         for (int64_t j = corner; j >= 0; j--) {
             const vec_t vj = ((const vec_t *)v)[j], wj = ((const vec_t *)w)[j], uj = ((const vec_t *)u)[j];
             const vec_t x = a[j] - va * wj - wa * vj, y = b[j] - vb * wj - wb * vj;
@@ -40,7 +40,7 @@ static void update_and_multiply(double *matrix, int64_t stride, int64_t rows, co
 
 static double dot(const double *a, const double *b, int64_t count)
 {
-    vec_t sum = {0};
+    vec_t sum = {};
     for (int64_t j = 0; j < count; j += GK_LANES)
         sum += *(const vec_t *)(a + j) * *(const vec_t *)(b + j);
     return total(sum);
@@ -84,7 +84,7 @@ GK_INLINE void reflect_rows(int64_t order, const double *matrix, int64_t stride,
     vec_t *z = (vec_t *)rows;
     for (int64_t i = 1; i < order; i++) {
         const vec_t *u = (const vec_t *)(matrix + i * stride);
-        vec_t sums[8] = {0};
+        vec_t sums[8] = {};
         double along[8];
         for (int64_t j = 0; j * GK_LANES < i; j++) {
             GK_UNROLL

@@ -81,7 +81,7 @@ GK_INLINE spot_t columns_at(const reach_t *c, int64_t j, int part)
 GK_INLINE void relax_row(const rows_t *r, const factors_t *f, const reach_t *c, const int part,
                          const bool pinned, const bool alike)
 {
-    delay_t delay = {0};
+    delay_t delay = {};
     GK_UNROLL
     for (int j = -2; j < 2; j += GK_ABREAST)
         feed(&delay, mix_rows(r, f->bend, columns_at(c, j, part), alike));

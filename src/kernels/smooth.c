@@ -37,7 +37,7 @@ GK_INLINE void put(cell_t *to, const cell_t *value, float scale, const gk_finish
         to[j] = scale * *value;
         return;
     }
-    const cell_t sum = ((const cell_t *)f->sums)[j], weight = f->sums[j].channel[0] - (cell_t){0};
+    const cell_t sum = ((const cell_t *)f->sums)[j], weight = f->sums[j].channel[0] - (cell_t){};
     const cell_t fields = scale * (cell_t){0, 1, 1, 1, 1, 1, 1, 1};
     if (steps == PULLED)
         to[j] = (sum + f->trust * scale * *value) / (weight + f->trust);
@@ -89,7 +89,7 @@ void GK_KERNEL(filter)(const gk_cell_t *in, const gk_pass_t *rows, const gk_pass
     const int64_t length = columns->end - columns->first;
     for (int64_t r = 0; r < rows->end - rows->first; r++) {
         const mix_t m = mix_of(in, rows->taps + rows->first + r, columns->inputs);
-        const gk_finish_t f = {finish->sums ? finish->sums + r * length : NULL, finish->trust};
+        const gk_finish_t f = {finish->sums ? finish->sums + r * length : nullptr, finish->trust};
         cell_t *to = (cell_t *)out + r * length;
         if (!f.sums)
             filter_row(m, *columns, f, to, PLAIN);
@@ -106,9 +106,9 @@ void GK_KERNEL(average)(const float *const *fields, const float *weights, int co
     typedef float floats_t __attribute__((vector_size(GK_LANES > 2 ? 32 : 16), aligned(4), may_alias));
     typedef int32_t ints_t __attribute__((vector_size(sizeof(floats_t))));
     for (int64_t i = 0; i < length; i += sizeof(floats_t) / sizeof(float)) {
-        floats_t sum = {0}, total = {0};
+        floats_t sum = {}, total = {};
         for (int j = 0; j < count; j++) {
-            const floats_t value = *(const floats_t *)(fields[j] + i), weight = weights[j] + (floats_t){0};
+            const floats_t value = *(const floats_t *)(fields[j] + i), weight = weights[j] + (floats_t){};
             const ints_t known = value == value; /* NOLINT(misc-redundant-expression) */
             sum += weight * (floats_t)((ints_t)value & known);
             total += (floats_t)((ints_t)weight & known);

@@ -13,7 +13,7 @@ typedef struct {
 GK_INLINE block_t block_product(const vec_t *p, int64_t p_row, int64_t p_step, const vec_t *q, int64_t q_row,
                                 int64_t q_step, int64_t depth)
 {
-    block_t sum = {0};
+    block_t sum = {};
     for (int64_t k = 0; k < depth; k++, p += p_step, q += q_step) {
         GK_UNROLL
         for (int r = 0; r < B; r++) {
@@ -51,7 +51,7 @@ GK_INLINE void factor_corner(const block_t *t, vec_t *x, int64_t n)
     x[2 * n] = -(l20 * d0 + l21 * x[n]) * d2;
     x[2 * n + 1] = -l21 * d1 * d2;
     x[2 * n + 2] = d2;
-    x[1] = x[2] = x[n + 2] = (vec_t){0};
+    x[1] = x[2] = x[n + 2] = (vec_t){};
 }
 
 /* A = L L'. The blocks on the diagonal are left inverted. */
@@ -166,13 +166,13 @@ void GK_KERNEL(solve)(const gk_systems_t *systems, double *scratch)
     for (int64_t i = 0; i < order; i++) {
         gather(matrices, gk_packed(i), i + 1, a + i * n);
         for (int64_t j = i + 1; j % B != 0; j++)
-            a[i * n + j] = (vec_t){0};
+            a[i * n + j] = (vec_t){};
     }
     gather(vectors, 0, order, x);
     for (int64_t i = order; i < n; i++) { /* the identity pads to whole blocks */
         for (int64_t j = 0; j < n; j++)
-            a[i * n + j] = (vec_t){0} + (double)(i == j);
-        x[i] = (vec_t){0};
+            a[i * n + j] = (vec_t){} + (double)(i == j);
+        x[i] = (vec_t){};
     }
 
     factor(a, n);

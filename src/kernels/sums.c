@@ -25,7 +25,7 @@ static void multiply_terms(const gk_terms_t *terms, int64_t count, int64_t colum
 {
     struct {
         int64_t factor, from, to;
-    } pieces[GK_CHUNK] = {0};
+    } pieces[GK_CHUNK] = {};
     int64_t used = 0, i = 0, to = 0;
     while (gk_packed(i + 1) <= column)
         i++;
@@ -48,7 +48,7 @@ static void multiply_terms(const gk_terms_t *terms, int64_t count, int64_t colum
             *(vec_t *)(table + pieces[p].to) =
                 weight * v[pieces[p].factor] * *(const vec_t *)(v + pieces[p].from);
         for (int64_t rest = to; rest < GK_CHUNK; rest += GK_LANES)
-            *(vec_t *)(table + rest) = (vec_t){0};
+            *(vec_t *)(table + rest) = (vec_t){};
     }
 }
 
@@ -59,7 +59,7 @@ void GK_KERNEL(tabulate)(const gk_terms_t *terms, int64_t count, int64_t column,
         multiply_terms(terms, count, column, first);
     else
         copy_terms(terms, count, column, first);
-    vec_t total[VECTORS] = {0};
+    vec_t total[VECTORS] = {};
     for (int64_t r = 0; r < count; r++) {
         vec_t *row = (vec_t *)(first + r * GK_CHUNK);
         GK_UNROLL
@@ -72,7 +72,7 @@ void GK_KERNEL(tabulate)(const gk_terms_t *terms, int64_t count, int64_t column,
     vec_t *last = (vec_t *)(running ? table : table + (int64_t)GK_PANEL * GK_CHUNK);
     GK_UNROLL
     for (int v = 0; v < VECTORS; v++)
-        last[v] = running ? (vec_t){0} : total[v];
+        last[v] = running ? (vec_t){} : total[v];
 }
 
 void GK_KERNEL(sum_lists)(const double *table, const gk_entry_t *lists, int64_t count, double *sums)
@@ -80,13 +80,13 @@ void GK_KERNEL(sum_lists)(const double *table, const gk_entry_t *lists, int64_t 
     static const double signs[2] = {1, -1};
     for (int part = 0; part < VECTORS; part += HELD) {
         const gk_entry_t *entry = lists;
-        vec_t held[HELD] = {0};
+        vec_t held[HELD] = {};
         for (int64_t j = 0; j < count; j++) {
             const gk_entry_t head = *entry++;
             if (!(head & 1)) {
                 GK_UNROLL
                 for (int v = 0; v < HELD; v++)
-                    held[v] = (vec_t){0};
+                    held[v] = (vec_t){};
             }
             for (const gk_entry_t *end = entry + (head >> 1); entry < end; entry++) {
                 const vec_t *row = (const vec_t *)(table + (int64_t)(*entry >> 1) * GK_CHUNK) + part;

@@ -10,20 +10,20 @@
 
 enum { PER_WORD = 4, LARGEST = 2047 };
 
-_Static_assert((int64_t)LARGEST *LARGEST *GK_WHOLE_DEPTH <= INT32_MAX, "no sum overflows");
+static_assert((int64_t)LARGEST * LARGEST * GK_WHOLE_DEPTH <= INT32_MAX, "no sum overflows");
 
 bool GK_KERNEL(narrow)(const double *values, int64_t depth, int64_t order, int64_t stride, int16_t *out)
 {
     typedef uint64_t words_t __attribute__((vector_size(GK_LANES * 8)));
     const double rounder = 0x1.8p52; /* adding it leaves the nearest whole number in the low bits */
     for (int64_t j = 0; j < gk_padded(order); j += GK_LANES) {
-        ivec_t fits = ~(ivec_t){0};
+        ivec_t fits = ~(ivec_t){};
         for (int64_t k = 0; k < GK_PANEL; k += PER_WORD) {
-            words_t words = {0};
+            words_t words = {};
             GK_UNROLL
             for (int part = 0; part < PER_WORD; part++) {
                 const vec_t x =
-                    k + part < depth ? *(const vec_t *)(values + (k + part) * stride + j) : (vec_t){0};
+                    k + part < depth ? *(const vec_t *)(values + (k + part) * stride + j) : (vec_t){};
                 const ivec_t bits = (ivec_t)(x + rounder) & INT64_MAX;
                 fits &= ((vec_t)bits - rounder == x) & ((vec_t)((ivec_t)x & INT64_MAX) <= LARGEST);
                 words = words << 16 | ((words_t)bits & 0xffff);
@@ -64,7 +64,7 @@ GK_INLINE ints_t multiply(shorts_t a, shorts_t b)
 
 GK_INLINE void tile(const int16_t *a, const int16_t *b, int64_t panels, int rows, double *c, int64_t stride)
 {
-    ints_t sum[2][4] = {0};
+    ints_t sum[2][4] = {};
     for (int64_t k = 0; k < panels * GK_PANEL; k += BYTES / 2) {
         GK_UNROLL
         for (int64_t j = 0; j < 4; j++) {

@@ -9,7 +9,9 @@
 
 /* The noise is a difference of sums near 1, so it cannot be told below its floor. The jitter keeps a matrix
  * positive definite against the rounding of its sums. */
-static const double noise_floor = 1e-13, jitter = 4e-15, first_noise = 0.05;
+static constexpr double noise_floor = 1e-13;
+static constexpr double jitter = 4e-15;
+static constexpr double first_noise = 0.05;
 
 typedef struct {
     gk_matrix_t turn;
@@ -178,7 +180,7 @@ static gkl_status_t sum_stripe(gk_work_t *work, const pass_t *p, int64_t first, 
     const int64_t n = p->model->modes + 1;
     return gk_masked_sums(work, (gk_bits_t){gk_bits_row(view->mask, first), view->mask.stride}, count,
                           p->first, gk_min(p->height, view->pixels - p->first),
-                          (gk_terms_t){p->table, gk_packed(n), n, NULL}, store, sums);
+                          (gk_terms_t){p->table, gk_packed(n), n, nullptr}, store, sums);
 }
 
 /* Solves for the loadings a stripe of pixels at a time, and leaves the last stripe in the table. The
@@ -189,10 +191,10 @@ static gkl_status_t update_loadings(gk_work_t *work, pass_t *p)
     const gk_view_t *view = &p->set->view;
     const int64_t n = model->modes + 1, width = gk_packed(n), snapshots = view->snapshots;
     const bool turn_moments = snapshots <= view->pixels;
-    const gk_bits_t seen = {GK_NEW(&work->arena, uint64_t, p->height * gk_words(snapshots)),
+    const gk_bits_t seen = {GK_NEW(&work->arena, uint64_t, p->height *gk_words(snapshots)),
                             gk_words(snapshots)};
     p->table = GK_NEW(&work->arena, double, p->height *width);
-    p->earlier = p->height < view->pixels ? GK_NEW(&work->arena, double, (snapshots + 1) * width) : NULL;
+    p->earlier = p->height < view->pixels ? GK_NEW(&work->arena, double, (snapshots + 1) * width) : nullptr;
     p->products = gk_matrix(&work->arena, p->height, n);
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(turn_moments ? whiten(work, model)
@@ -205,8 +207,8 @@ static gkl_status_t update_loadings(gk_work_t *work, pass_t *p)
             GK_TRY(sum_stripe(work, p, 0, snapshots + 1, p->first ? GK_ADD : GK_SET, p->earlier));
         p->first = first;
         gk_transpose_bits(view->mask, snapshots, first, count, seen);
-        GK_TRY(gk_masked_sums(work, seen, count, 0, snapshots, (gk_terms_t){model->moments, width, n, NULL},
-                              GK_SET, p->table));
+        GK_TRY(gk_masked_sums(work, seen, count, 0, snapshots,
+                              (gk_terms_t){model->moments, width, n, nullptr}, GK_SET, p->table));
         if (!turn_moments)
             GK_TRY(turn_all(work, model->turn_coefficients, count, p->table));
         GK_TRY(gk_solve_batch(work,
@@ -260,7 +262,7 @@ static gkl_status_t add_rows(gk_work_t *local, void *context, int64_t task)
 
 static gkl_status_t add_up(gk_work_t *work, const double *rows, int64_t count, int64_t width, double *total)
 {
-    rows_t r = {rows, count, width, NULL};
+    rows_t r = {rows, count, width, nullptr};
     const int64_t mark = work->arena.used;
     double *sum = GK_NEW(&work->arena, double, width);
     GK_TRY(gk_arena_check(&work->arena));

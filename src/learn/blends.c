@@ -97,7 +97,7 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
     const gram_t grams =
         gram_of((gram_t){s->partials, s->grams.first, s->grams.order}, local->index * (int64_t)GK_CLASSES, 0);
     double rows[GK_CLASSES][HELD][GK_FEATURES];
-    int held[GK_CLASSES] = {0};
+    int held[GK_CLASSES] = {};
     const gk_point_t *end = s->points.points + gk_min((task + 1) * GK_POINTS_PER_TASK, s->points.count);
     for (const gk_point_t *point = s->points.points + task * GK_POINTS_PER_TASK; point < end; point++) {
         double beyond = 0;
@@ -120,7 +120,7 @@ static gkl_status_t sum_points(gk_work_t *local, void *context, int64_t task)
 
 static subset_t subset_of(recipe_t recipe)
 {
-    subset_t subset = {0};
+    subset_t subset = {};
     for (int f = 0; f < GK_FEATURES && recipe.uses_guesses; f++) {
         const int channel = f % GK_CHANNELS;
         const bool on_grid =
@@ -175,7 +175,7 @@ static void regress(const gk_work_t *work, gram_t grams, recipe_t recipe, int le
                     double *scratch)
 {
     const subset_t subset = subset_of(recipe);
-    equations_t pooled = {0};
+    equations_t pooled = {};
     memset(weights, 0, sizeof(weights_t));
     for (int c = 0; c < GK_KNOTS; c++)
         for (int fold = 0; fold < GK_FOLDS; fold++)
@@ -189,7 +189,7 @@ static void regress(const gk_work_t *work, gram_t grams, recipe_t recipe, int le
         weights[GK_KNOTS - 1][GK_SOURCE_GUESSES * GK_CHANNELS + GK_STIFF] = 1;
     }
     for (int c = recipe.uses_grid ? 0 : GK_KNOTS; c < GK_CLASSES; c++) {
-        equations_t own = {0};
+        equations_t own = {};
         for (int fold = 0; fold < GK_FOLDS; fold++)
             if (fold != left_out)
                 add_equations(gram_of(grams, c, fold), &subset, &own);
@@ -281,7 +281,7 @@ static gkl_status_t choose(gk_work_t *work, gram_t grams, double count, bool has
     trial_t *trials = GK_NEW(&work->arena, trial_t, 1 + RIDGES * (1 + has_grid) * (1 + has_times));
     GK_TRY(gk_arena_check(&work->arena));
     trial_t *end = trials + 1;
-    *trials = (trial_t){0};
+    *trials = (trial_t){};
     for (int kind = 0; kind < KINDS; kind++)
         for (int r = 0; r < RIDGES && (kind / 2 <= has_grid) && (kind % 2 <= has_times); r++)
             *end++ = (trial_t){{true, kind / 2, kind % 2, ridges[r]}};
@@ -319,7 +319,7 @@ gkl_status_t gk_fit_blends(gk_work_t *work, gk_points_t points, int64_t variable
     double *says = GK_NEW(&work->arena, double, points.snapshots);
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(weigh_snapshots(work, points, variable, says));
-    summing_t s = {points, variable, grams, says, NULL};
+    summing_t s = {points, variable, grams, says, nullptr};
     GK_TRY(gk_each_summing(work, gk_blocks(points.count, GK_POINTS_PER_TASK), 4000. * GK_POINTS_PER_TASK,
                            sum_points, &s, &s.partials, grams.values, size));
     GK_TRY(gk_sum_all(work, grams.values, size));

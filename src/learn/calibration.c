@@ -15,7 +15,7 @@ static void tally_point(const gk_point_t *point, bool uses_grid, const double *w
     double beyond = 0;
     const int knot = gk_class_of(point, uses_grid, &beyond);
     const double *near = weights + (int64_t)knot * GK_FEATURES, *far = beyond > 0 ? near + GK_FEATURES : near;
-    double sums[2][GK_CHANNELS] = {0}, error = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS];
+    double sums[2][GK_CHANNELS] = {}, error = point->sources[GK_SOURCE_GUESSES].channel[GK_MISS];
     for (int source = uses_grid ? 0 : GK_SOURCE_GUESSES; source < GK_SOURCES; source++) {
         for (int c = 0, f = source * GK_CHANNELS; c < GK_CHANNELS; c++, f++) {
             sums[0][c] += near[f] * point->sources[source].channel[c];
@@ -82,7 +82,7 @@ gkl_status_t gk_calibrate_blend(gk_work_t *work, gk_points_t points, int64_t var
                            tally_points, &scoring, &scoring.partials, tally->bins[0],
                            sizeof *tally / sizeof(double)));
     GK_TRY(gk_sum_all(work, tally->bins[0], sizeof *tally / sizeof(double)));
-    double pooled[BINS] = {0};
+    double pooled[BINS] = {};
     for (int c = 0; c < GK_KNOTS; c++)
         gk_add(pooled, tally->bins[c], BINS);
     const double overall = calibration(pooled, 1, 4);

@@ -15,11 +15,12 @@ enum {
     WARM_UP = 3 /* passes with the noise held low, or it would explain what new modes have yet to find */
 };
 
-static const double default_tolerance = 0.005;
+static constexpr double default_tolerance = 0.005;
 
 /* How many times the default tolerance a pass must gain where the data is large enough to be sampled. */
-static const double sample_slack = 5, full_slack = 40;
-static const double exact = 1e-24; /* a mean squared error that is rounding alone */
+static constexpr double sample_slack = 5;
+static constexpr double full_slack = 40;
+static constexpr double exact = 1e-24; /* a mean squared error that is rounding alone */
 
 typedef struct {
     gk_frame_t frame;
@@ -189,7 +190,7 @@ static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, gk
     const double plenty = c->set.total_count / fmin(c->set.total_pixels, (double)c->model.snapshots);
     if (!from && is_starved(learner, c) && plenty > 32 * (double)(modes + 1))
         c->model.noise = 0.1;
-    return converge(work, learner, c, WARM_UP, WARM_UP + 3, NULL);
+    return converge(work, learner, c, WARM_UP, WARM_UP + 3, nullptr);
 }
 
 static int64_t most_modes(const learner_t *learner, const candidate_t *c)
@@ -229,7 +230,7 @@ static gkl_status_t start(gk_work_t *work, learner_t *learner, candidate_t *c)
 {
     GK_TRY(gk_marred(work, &learner->frame, c->scales, learner->sample, true, &c->set));
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
-    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), NULL, 0, c));
+    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), nullptr, 0, c));
     return grow(work, learner, c);
 }
 
@@ -278,7 +279,7 @@ static gkl_status_t reach_every_pixel(gk_work_t *work, learner_t *learner, candi
     GK_TRY(widen(work, learner, c, &passes));
     GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
     learner->progress_to = 0.5;
-    return converge(work, learner, c, 0, passes, NULL);
+    return converge(work, learner, c, 0, passes, nullptr);
 }
 
 static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, gk_learnt_t *learnt)
@@ -291,7 +292,7 @@ static gkl_status_t finish(gk_work_t *work, learner_t *learner, candidate_t *c, 
     int64_t passes = is_sampled(learner) ? 1 : 2;
     if (is_sampled(learner) && c->set.hidden.words)
         GK_TRY(widen(work, learner, c, &passes));
-    c->set.hidden.words = NULL;
+    c->set.hidden.words = nullptr;
     GK_TRY(gk_marred_show(work, &learner->frame, learner->frame.view.mask, &c->set));
     GK_TRY(converge(work, learner, c, 0, passes, history));
     GK_TRY(gk_bayes_export(work, &learner->frame, &c->set, &c->model, learner->modes > 0, &learnt->basis));
@@ -331,8 +332,8 @@ gkl_status_t gk_learn_default(gk_work_t *work, const gkl_ensemble_t *ensemble, c
 
     if (learner.cancelled)
         return finish(work, &learner, &chosen, learnt);
-    gk_verdict_t verdict = {&learner.frame, &chosen.set,         &chosen.model,      learner.modes > 0,
-                            learner.refine, learner.sample.seed, .refinements = NULL};
+    gk_verdict_t verdict = {&learner.frame, &chosen.set,         &chosen.model,         learner.modes > 0,
+                            learner.refine, learner.sample.seed, .refinements = nullptr};
     GK_TRY(gk_step(work, 0.65));
     GK_TRY(gk_validate(work, learner.visible, &verdict));
     GK_TRY(finish(work, &learner, &chosen, learnt));

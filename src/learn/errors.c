@@ -15,7 +15,7 @@ static gkl_status_t score_snapshot(gk_work_t *local, void *context, int64_t s)
     const scoring_t *scoring = context;
     const gk_marred_t *set = scoring->set;
     const gk_matrix_t loadings = scoring->model->loadings;
-    double sums[3] = {0};
+    double sums[3] = {};
     for (int64_t w = 0; w < set->hidden.stride; w++) {
         double values[64], fitted[64];
         uint64_t bits = gk_bits_row(set->hidden, s)[w];
@@ -41,7 +41,7 @@ static gkl_status_t score_snapshot(gk_work_t *local, void *context, int64_t s)
 gkl_status_t gk_bayes_errors(gk_work_t *work, const gk_frame_t *frame, const gk_marred_t *set,
                              const gk_bayes_t *model, gk_errors_t *errors)
 {
-    double totals[3] = {0};
+    double totals[3] = {};
     if (set->hidden.words) {
         const double cost = (double)set->view.pixels * (double)(model->loadings.stride + 16);
         GK_TRY(gk_each(work, model->snapshots, cost, score_snapshot,

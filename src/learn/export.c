@@ -49,8 +49,8 @@ static gkl_status_t summarize(gk_work_t *work, const gk_marred_t *set, const gk_
     GK_TRY(gk_arena_check(arena));
     GK_TRY(separate(work, set, model, set->counts, model->seen_moments, set->total_count, summary,
                     summary->seen_doubt));
-    GK_TRY(
-        separate(work, set, model, NULL, model->loading_moments, set->total_pixels, summary, summary->doubt));
+    GK_TRY(separate(work, set, model, nullptr, model->loading_moments, set->total_pixels, summary,
+                    summary->doubt));
     gk_turn_square(work, model->turn_loadings, summary->power, summary->spare);
     return GKL_OK;
 }
@@ -150,7 +150,7 @@ static gkl_status_t export_pixels(gk_work_t *work, const gk_frame_t *frame, cons
 static gkl_status_t measure_scales(gk_work_t *work, const gk_frame_t *frame, const gk_marred_t *set,
                                    gkl_basis_t *basis, double *volume)
 {
-    double sums[2] = {0};
+    double sums[2] = {};
     for (int64_t j = 0; j < set->view.pixels; j++) {
         const double scale = 1 / (set->view.gain[j] * frame->moments.unit), square = scale * scale;
         sums[0] += square;

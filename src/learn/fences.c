@@ -7,7 +7,7 @@
 
 enum { SAMPLE = 31 }; /* observations that a pixel's middle is taken from */
 
-static const double margin = 6;
+static constexpr double margin = 6;
 
 typedef struct {
     gk_view_t view; /* about the centres */
@@ -19,7 +19,7 @@ static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
 {
     enum { STRIP = 16 };
     const fencing_t *f = context;
-    double x[STRIP][GK_TILE_STRIDE], swings[GK_PANEL] = {0};
+    double x[STRIP][GK_TILE_STRIDE], swings[GK_PANEL] = {};
     gk_tile_t t = gk_tile_at(&f->view, 0, panel);
     for (; t.first_snapshot < f->view.snapshots; t.first_snapshot += STRIP) {
         t.snapshots = gk_min(STRIP, f->view.snapshots - t.first_snapshot);
@@ -38,7 +38,7 @@ static gkl_status_t find_floors(gk_work_t *work, const gk_variable_t *variable, 
 {
     enum { ENOUGH = 20 };
     const gk_span_t span = gk_variable_span(variable, work->seam.first_pixel, f->view.pixels);
-    double sums[2] = {0};
+    double sums[2] = {};
     for (int64_t i = span.begin; i < span.end; i++)
         if (f->swings[i] > 0)
             gk_add(sums, (double[]){1, log(f->swings[i])}, 2);
@@ -69,7 +69,7 @@ static double trimmed_swing(const double *distances, int64_t count, double large
 /* The value with half the others below it. Counting is several times as fast as sorting so few. */
 static double middle_of(const double *values, int64_t count)
 {
-    double below[SAMPLE] = {0}, middle = -INFINITY;
+    double below[SAMPLE] = {}, middle = -INFINITY;
     for (int64_t j = 0; j < count; j++)
         for (int64_t i = 0; i < count; i++)
             below[i] += values[j] < values[i] ? 1 : 0;

@@ -12,12 +12,14 @@
 enum { DONORS = 12, ROUNDS = 4, ENOUGH_SNAPSHOTS = 24, MOST_EMPTIED = 16 };
 
 /* Shares of all observations: to hide, and below which gaps are generated. */
-static const double wanted_share = 0.2, least_share = 0.04;
+static constexpr double wanted_share = 0.2;
+static constexpr double least_share = 0.04;
 
 /* The most of one snapshot's observations to hide. Scattered gaps are best validated by hiding a little of
  * every snapshot, which keeps it as full as those to be filled. Clouds must be whole, at least in every other
  * one. */
-static const double most_scattered = 0.2, most_clouded[2] = {0.8, 0.4};
+static constexpr double most_scattered = 0.2;
+static constexpr double most_clouded[2] = {0.8, 0.4};
 
 typedef struct {
     double key;
@@ -67,9 +69,8 @@ static double sum_of_places(const uint64_t *mask, int64_t words, int64_t first_p
     return sum;
 }
 
-static gkl_status_t count_snapshots(gk_work_t *local, void *context, int64_t task)
+static gkl_status_t count_snapshots(gk_work_t *, void *context, int64_t task)
 {
-    (void)local;
     const choice_t *c = context;
     const int64_t words = c->visible.stride;
     for (int64_t s = task * 8; s < gk_min(task * 8 + 8, c->snapshots); s++) {
@@ -127,7 +128,7 @@ static void wear_gaps(const choice_t *c, int64_t snapshot, int64_t donor, double
 gkl_status_t gk_is_clouded(gk_work_t *work, const gkl_ensemble_t *ensemble, bool *clouded)
 {
     const gk_view_t *view = &ensemble->view;
-    double pairs[4] = {0}; /* all, whose first is a gap, whose second is, whose both are */
+    double pairs[4] = {}; /* all, whose first is a gap, whose second is, whose both are */
     for (int64_t s = 0; s < view->snapshots;
          s += gk_blocks(view->snapshots, gk_max(64, 100000 / ensemble->seam.total_pixels))) {
         for (int64_t w = 0; w < view->mask.stride; w++) {
@@ -296,8 +297,7 @@ gkl_status_t gk_hold_out(gk_work_t *work, const gkl_ensemble_t *ensemble, const 
 {
     const gk_view_t *view = &ensemble->view;
     const int64_t words = view->mask.stride;
-    *visible =
-        (gk_bits_t){GK_CLONE(&work->arena, uint64_t, view->mask.words, view->snapshots * words), words};
+    *visible = (gk_bits_t){GK_CLONE(&work->arena, uint64_t, view->mask.words, view->snapshots *words), words};
     GK_TRY(gk_arena_check(&work->arena));
     const int64_t mark = work->arena.used;
     choice_t c = {ensemble,
@@ -342,9 +342,9 @@ gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, i
     const int64_t words = view->mask.stride, snapshots = view->snapshots;
     const int64_t length = gk_min(gk_blocks(snapshots, 8),
                                   gk_max(2 * ENOUGH_SNAPSHOTS / 3, 20000 / ensemble->seam.total_pixels));
-    *runs = (gk_runs_t){{GK_CLONE(arena, uint64_t, view->mask.words, snapshots * words), words},
-                        {GK_ZEROS(arena, uint64_t, snapshots * words), words},
-                        {GK_NEW(arena, uint64_t, snapshots * words), words}};
+    *runs = (gk_runs_t){{GK_CLONE(arena, uint64_t, view->mask.words, snapshots *words), words},
+                        {GK_ZEROS(arena, uint64_t, snapshots *words), words},
+                        {GK_NEW(arena, uint64_t, snapshots *words), words}};
     const int64_t mark = arena->used;
     ticket_t *order = GK_NEW(arena, ticket_t, snapshots);
     GK_TRY(gk_arena_check(arena));
@@ -383,13 +383,13 @@ static gkl_status_t make_points(gk_work_t *work, const gkl_ensemble_t *ensemble,
 gkl_status_t gkl_validation_points(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                                    gkl_mask_t **points)
 {
-    GK_OUTPUT(points, NULL);
+    GK_OUTPUT(points, nullptr);
     GK_REQUIRE(ensemble);
     gk_work_t work = gk_work_begin(options, &ensemble->seam);
     const gkl_status_t status = gk_work_end(&work, make_points(&work, ensemble, options, points));
     if (status != GKL_OK && points) {
         gkl_mask_free(*points);
-        *points = NULL;
+        *points = nullptr;
     }
     return status;
 }

@@ -6,8 +6,8 @@ void gk_learnt_clear(gk_learnt_t *learnt)
 {
     gkl_fit_free(learnt->fit);
     gkl_basis_free(learnt->basis);
-    learnt->fit = NULL;
-    learnt->basis = NULL;
+    learnt->fit = nullptr;
+    learnt->basis = nullptr;
 }
 
 static gkl_status_t polish(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_learnt_t *learnt)
@@ -21,7 +21,7 @@ static gkl_status_t polish(gk_work_t *work, const gkl_ensemble_t *ensemble, gk_l
     if (!refined || near_exact || basis->modes.columns == 0 || learnt->history.stop == GKL_STOP_CANCELLED)
         return GKL_OK;
     gk_learnt_t rough = *learnt;
-    learnt->basis = NULL;
+    learnt->basis = nullptr;
     gkl_status_t status = gk_fit(work, rough.basis, ensemble, (gk_fitting_t){.noise = -1}, &rough.fit);
     if (status == GKL_OK)
         status = gk_polish(work, rough.fit, &learnt->basis);
@@ -66,20 +66,20 @@ static gkl_status_t learn(gk_work_t *work, const gkl_ensemble_t *ensemble, const
 gkl_status_t gkl_learn(const gkl_ensemble_t *ensemble, const gkl_options_t *options, gkl_basis_t **basis,
                        gkl_fit_t **fit)
 {
-    GK_OUTPUT(basis, NULL);
-    GK_OUTPUT(fit, NULL);
+    GK_OUTPUT(basis, nullptr);
+    GK_OUTPUT(fit, nullptr);
     GK_REQUIRE(ensemble);
-    gk_learnt_t learnt = {0};
+    gk_learnt_t learnt = {};
     gk_work_t work = gk_work_begin(options, &ensemble->seam);
-    gk_arena_t aside = {0};
+    gk_arena_t aside = {};
     const gkl_status_t status =
-        gk_work_end(&work, learn(&work, ensemble, options, fit != NULL, &aside, &learnt));
+        gk_work_end(&work, learn(&work, ensemble, options, fit != nullptr, &aside, &learnt));
     gk_arena_free(&aside);
     if (status == GKL_OK && basis)
         *basis = gk_basis_retain(learnt.basis);
     if (status == GKL_OK && fit) {
         *fit = learnt.fit;
-        learnt.fit = NULL;
+        learnt.fit = nullptr;
     }
     gk_learnt_clear(&learnt);
     return status;

@@ -32,15 +32,15 @@ static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk
     enum { SNAPSHOTS = 16 };
     gk_view_t view = frame->view;
     const int64_t mark = work->arena.used;
-    double *anomalies = GK_NEW(&work->arena, double, view.pixels), near[GK_AXES][2] = {0}, far[2] = {0};
+    double *anomalies = GK_NEW(&work->arena, double, view.pixels), near[GK_AXES][2] = {}, far[2] = {};
     GK_TRY(gk_arena_check(&work->arena));
     view.mean = frame->moments.mean;
     const double per_unit = 1 / frame->moments.unit;
     for (int64_t s = 0; s < view.snapshots && variable->dimensions > 0;
          s += gk_blocks(view.snapshots, SNAPSHOTS)) {
         const uint64_t *mask = gk_bits_row(view.mask, s);
-        double sums[3] = {0};
-        gk_view_load_cells(&view, s, 0, view.pixels, NULL, anomalies);
+        double sums[3] = {};
+        gk_view_load_cells(&view, s, 0, view.pixels, nullptr, anomalies);
         for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
             for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
                 const double value = anomalies[64 * w + gk_pop_bit(&bits)] *= per_unit;
@@ -72,7 +72,7 @@ static gkl_status_t measure_variable(gk_work_t *work, gk_frame_t *frame, int64_t
     const gk_moments_t *m = &frame->moments;
     struct {
         double sea, observed, scatter, means;
-    } sum = {0};
+    } sum = {};
     for (int64_t i = span.begin; i < span.end; i++) {
         sum.sea += m->counts[i] > 0;
         sum.observed += m->counts[i];
@@ -178,9 +178,8 @@ typedef struct {
     const int64_t *map;
 } showing_t;
 
-static gkl_status_t show_snapshot(gk_work_t *local, void *context, int64_t s)
+static gkl_status_t show_snapshot(gk_work_t *, void *context, int64_t s)
 {
-    (void)local;
     const showing_t *showing = context;
     const gk_marred_t *set = showing->set;
     const gk_view_t *view = &set->view;
@@ -200,7 +199,7 @@ static gkl_status_t show(gk_work_t *work, const gk_frame_t *frame, gk_bits_t vis
 {
     return gk_each(work, set->view.snapshots, 8 * (double)set->view.pixels, show_snapshot,
                    &(showing_t){set, visible, frame->view.mask,
-                                set->view.pixels < frame->view.pixels ? set->pixels : NULL});
+                                set->view.pixels < frame->view.pixels ? set->pixels : nullptr});
 }
 
 /* A sample is read in every pass, and its cells lie far apart. One that is small enough is copied. */
@@ -215,7 +214,7 @@ static gkl_status_t pack_sample(gk_work_t *work, const gk_frame_t *frame, gk_mar
                                 view->pixels, gk_padded(view->pixels)};
     GK_TRY(gk_arena_check(&work->arena));
     GK_TRY(show(work, frame, frame->view.mask, set));
-    raw.mean = raw.gain = NULL;
+    raw.mean = raw.gain = nullptr;
     GK_TRY(gk_view_store(work, &raw, packed));
     *view = (gk_view_t){(const char *)packed.values,
                         GKL_FLOAT64,
@@ -239,10 +238,10 @@ gkl_status_t gk_marred(gk_work_t *work, const gk_frame_t *frame, const double *s
         count += in_sample(frame, scales, sample, i);
     const int64_t words = gk_words(count);
     int64_t *pixels = GK_NEW(arena, int64_t, count);
-    uint8_t *logs = frame->view.logs ? GK_NEW(arena, uint8_t, count) : NULL;
+    uint8_t *logs = frame->view.logs ? GK_NEW(arena, uint8_t, count) : nullptr;
     double *mean = GK_NEW(arena, double, count), *gain = GK_NEW(arena, double, count);
     *set = (gk_marred_t){frame->view,
-                         {with_hidden ? GK_NEW(arena, uint64_t, snapshots * words) : NULL, words},
+                         {with_hidden ? GK_NEW(arena, uint64_t, snapshots *words) : nullptr, words},
                          pixels,
                          sample.snapshot_step,
                          frame->ranks,
@@ -256,7 +255,7 @@ gkl_status_t gk_marred(gk_work_t *work, const gk_frame_t *frame, const double *s
     view->snapshots = snapshots;
     view->snapshot_stride *= sample.snapshot_step;
     view->pixels = count;
-    view->map = count < frame->view.pixels ? pixels : NULL;
+    view->map = count < frame->view.pixels ? pixels : nullptr;
     view->logs = logs;
     view->mean = mean;
     view->gain = gain;

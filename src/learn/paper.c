@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { DEFAULT_PASSES = 100, PAPER_MODES = 30 };
-static const double default_tolerance = 1e-4;
+static constexpr double default_tolerance = 1e-4;
 
 typedef struct {
     gk_moments_t moments; /* equation 16 */
@@ -26,7 +26,7 @@ static gk_expansion_t expansion_of(const gkl_fit_t *fit)
 /* Writes a tile of the view's repair at every cell. */
 static gkl_status_t expand_tile(gk_work_t *work, const gk_view_t *view, gk_tile_t tile, double *out)
 {
-    const gk_expander_t expander = gk_expander(work, &view->repair, NULL, NULL, tile);
+    const gk_expander_t expander = gk_expander(work, &view->repair, nullptr, nullptr, tile);
     GK_TRY(gk_arena_check(&work->arena));
     gk_expand(work, &expander, tile.first_snapshot, tile.snapshots, out, GK_TILE_STRIDE);
     return GKL_OK;

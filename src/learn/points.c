@@ -103,7 +103,7 @@ static void describe_band(const gk_band_t *band, gk_point_t *points)
     for (int source = 0; source < GK_SOURCES; source++) {
         const gk_cell_t *cells = gk_band_source(band, source);
         for (int64_t j = 0; j < band->count; j++)
-            points[j].sources[source] = cells ? cells[band->at[j]] : (gk_cell_t){{0}};
+            points[j].sources[source] = cells ? cells[band->at[j]] : (gk_cell_t){};
     }
     for (int64_t j = 0; j < band->count; j++) {
         const int64_t i = band->pixels.begin + band->at[j];

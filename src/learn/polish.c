@@ -69,7 +69,7 @@ static gkl_status_t sweep(gk_work_t *work, blocks_t *blocks, gk_matrix_t probes,
             gk_row(products, s)[sums->probes] = 1;
         view->gain = blocks->plain;
         GK_TRY(gk_back_project(work, view, products, first ? GK_ADD : GK_SET, sums->images));
-        GK_TRY(gk_gram(work, view->snapshots, products, NULL, false, gram));
+        GK_TRY(gk_gram(work, view->snapshots, products, nullptr, false, gram));
         GK_TRY(gk_pixel_sums(work, view, moments));
         for (int64_t i = 0; i < view->pixels; i++)
             sums->variance += (weights ? weights[i] : 1) * moments[2 * view->pixels + i] /

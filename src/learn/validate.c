@@ -33,7 +33,7 @@ static gkl_status_t fit_trial(gk_work_t *work, const gk_verdict_t *v, gk_bits_t 
 static gkl_status_t try_model(gk_work_t *work, const gk_verdict_t *v, gk_bits_t known, gk_bits_t visible,
                               gk_points_t *points, double *unit)
 {
-    gk_learnt_t trial = {0};
+    gk_learnt_t trial = {};
     gkl_status_t status = fit_trial(work, v, visible, &trial);
     if (status == GKL_OK) {
         *unit = trial.basis->unit;
@@ -73,7 +73,7 @@ gkl_status_t gk_validate(gk_work_t *work, gk_bits_t visible, gk_verdict_t *verdi
             (gk_refinement_t){.level = verdict->frame->levels[v], .layered = verdict->frame->layered[v]};
     if (verdict->refine && ensemble->times)
         GK_TRY(measure_times(work, ensemble, verdict));
-    gk_points_t points = {0};
+    gk_points_t points = {};
     double unit = 1;
     GK_TRY(try_model(work, verdict, verdict->frame->view.mask, visible, &points, &unit));
     for (int64_t v = 0; v < ensemble->layout.count; v++) {
@@ -118,7 +118,7 @@ static gkl_status_t validate_as_new(gk_work_t *work, gk_verdict_t *verdict)
     verdict->as_new = true;
     const gkl_ensemble_t *ensemble = verdict->frame->ensemble;
     const int64_t mark = work->arena.used;
-    gk_points_t points = {0};
+    gk_points_t points = {};
     double unit = 1, error = 0;
     for (int64_t round = 0; round < gk_run_rounds(ensemble->view.snapshots); round++) {
         gk_runs_t runs;
@@ -158,7 +158,7 @@ gkl_status_t gk_give_verdict(gk_work_t *work, gk_verdict_t *verdict, bool for_re
     if (for_reuse)
         GK_TRY(validate_as_new(work, verdict));
     basis->refinements = GK_CLONE(&basis->memory, gk_refinement_t, verdict->refinements, basis->layout.count);
-    basis->familiar = verdict->as_new ? GK_NEW(&basis->memory, double, basis->snapshots) : NULL;
+    basis->familiar = verdict->as_new ? GK_NEW(&basis->memory, double, basis->snapshots) : nullptr;
     GK_TRY(gk_arena_check(&basis->memory));
     for (int64_t v = 0; v < basis->layout.count; v++) {
         if (gk_uses(basis->refinements + v, false)) {

@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -19,11 +18,8 @@ typedef struct {
     MPI_Request *requests;
 } link_t;
 
-static int free_link(MPI_Comm communicator, int key, void *attribute, void *unused)
+static int free_link(MPI_Comm, int, void *attribute, void *)
 {
-    (void)communicator;
-    (void)key;
-    (void)unused;
     link_t *link = attribute;
     int finalized = 0;
     MPI_Finalized(&finalized);
@@ -37,11 +33,12 @@ static int free_link(MPI_Comm communicator, int key, void *attribute, void *unus
     return MPI_SUCCESS;
 }
 
-static int link_key(void)
+static int link_key()
 {
     static atomic_int shared = MPI_KEYVAL_INVALID;
     int key = atomic_load(&shared), none = MPI_KEYVAL_INVALID;
-    if (key == none && MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_link, &key, NULL) == MPI_SUCCESS &&
+    if (key == none &&
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_link, &key, nullptr) == MPI_SUCCESS &&
         !atomic_compare_exchange_strong(&shared, &none, key))
         MPI_Comm_free_keyval(&key);
     return atomic_load(&shared);
@@ -49,10 +46,11 @@ static int link_key(void)
 
 static link_t *find_link(MPI_Comm communicator)
 {
-    link_t *link = NULL;
+    link_t *link = nullptr;
     int found = 0;
-    return MPI_Comm_get_attr(communicator, link_key(), (void *)&link, &found) == MPI_SUCCESS && found ? link
-                                                                                                      : NULL;
+    return MPI_Comm_get_attr(communicator, link_key(), (void *)&link, &found) == MPI_SUCCESS && found
+               ? link
+               : nullptr;
 }
 
 /* Collective; NULL on every rank if any lacks the memory. */
@@ -71,8 +69,8 @@ static link_t *make_link(MPI_Comm communicator)
         link && MPI_Comm_dup(communicator, &link->communicator) == MPI_SUCCESS &&
         MPI_Comm_set_attr(communicator, link_key(), link) == MPI_SUCCESS)
         return link;
-    free_link(communicator, 0, link, NULL);
-    return NULL;
+    free_link(communicator, 0, link, nullptr);
+    return nullptr;
 }
 
 /* MPI does not promise every rank the same bits from a sum, and ranks that differ in a bit could part ways at
@@ -88,7 +86,7 @@ static int32_t reduce(void *user, double *values, int64_t count, int32_t maximum
         if (maximum || link->size <= 2) /* a sum of two has one order */
             status = MPI_Allreduce(MPI_IN_PLACE, values, part, MPI_DOUBLE, maximum ? MPI_MAX : MPI_SUM,
                                    link->communicator);
-        else if ((status = MPI_Reduce(link->rank ? values : MPI_IN_PLACE, link->rank ? NULL : values, part,
+        else if ((status = MPI_Reduce(link->rank ? values : MPI_IN_PLACE, link->rank ? nullptr : values, part,
                                       MPI_DOUBLE, MPI_SUM, 0, link->communicator)) == MPI_SUCCESS)
             status = MPI_Bcast(values, part, MPI_DOUBLE, 0, link->communicator);
     }
@@ -134,12 +132,8 @@ static int32_t exchange(void *user, int64_t pixel_bytes, const void *own, int64_
     return failed;
 }
 
-static int32_t refuse(void *user, double *values, int64_t count, int32_t maximum)
+static int32_t refuse(void *, double *, int64_t, int32_t)
 {
-    (void)user;
-    (void)values;
-    (void)count;
-    (void)maximum;
     return 1;
 }
 
@@ -148,15 +142,15 @@ gkl_status_t gkl_mpi_share(gkl_ensemble_t *ensemble, MPI_Comm communicator)
     int between_groups = 1; /* a reduction on an intercommunicator means something else */
     if (communicator != MPI_COMM_NULL)
         MPI_Comm_test_inter(communicator, &between_groups);
-    link_t *link = between_groups ? NULL : find_link(communicator);
+    link_t *link = between_groups ? nullptr : find_link(communicator);
     link = link || between_groups ? link : make_link(communicator);
     int64_t pixels = 0, first = 0, total = 0;
     if (ensemble)
-        (void)gkl_ensemble_counts(ensemble, NULL, &pixels, NULL, NULL);
+        (void)gkl_ensemble_counts(ensemble, nullptr, &pixels, nullptr, nullptr);
     if (!link || MPI_Scan(&pixels, &first, 1, MPI_INT64_T, MPI_SUM, link->communicator) != MPI_SUCCESS ||
         MPI_Allreduce(&pixels, &total, 1, MPI_INT64_T, MPI_SUM, link->communicator) != MPI_SUCCESS)
         return gkl_ensemble_set_share(ensemble, 0, pixels, refuse, exchange,
-                                      NULL); /* which words the error */
+                                      nullptr); /* which words the error */
     return gkl_ensemble_set_share(ensemble, first - pixels, total, reduce, exchange, link);
 }
 
@@ -167,7 +161,7 @@ gkl_status_t gkl_mpi_share_fortran(gkl_ensemble_t *ensemble, MPI_Fint communicat
 
 gkl_status_t gkl_mpi_traffic(MPI_Comm communicator, int64_t *reduced, int64_t *received)
 {
-    const link_t *link = communicator == MPI_COMM_NULL ? NULL : find_link(communicator);
+    const link_t *link = communicator == MPI_COMM_NULL ? nullptr : find_link(communicator);
     if (reduced)
         *reduced = link ? link->reduced : 0;
     if (received)

@@ -32,7 +32,7 @@ static gkl_status_t find_within(gk_work_t *work, gk_roll_t *roll)
             gk_row(apart, j)[k] = (gk_row(roll->coefficients, j)[k] -
                                    gk_row(sums, roll->places[j])[k] / sizes[roll->places[j]]) /
                                   root;
-    GK_TRY(gk_gram(work, roll->count, apart, NULL, false, square));
+    GK_TRY(gk_gram(work, roll->count, apart, nullptr, false, square));
     gk_pack(square, roll->within);
     return GKL_OK;
 }

@@ -105,7 +105,7 @@ gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count, in
     if (count < 1 || count > gallery->roll.count)
         return GK_FAIL(GKL_ERROR_SIZE, "%" PRId64 " enrolled snapshots cannot form %" PRId64 " clusters",
                        gallery->roll.count, count);
-    gk_arena_t arena = {0};
+    gk_arena_t arena = {};
     const gkl_status_t status = cluster(&arena, &gallery->roll, count, clusters);
     gk_arena_free(&arena);
     return status;

@@ -24,10 +24,10 @@ static gkl_status_t whiten(gk_work_t *work, const gk_roll_t *roll, double *form)
         return GKL_OK;
     for (int64_t k = 0; k < modes; k++)
         form[gk_diagonal(k)] += 1e-6;
-    GK_TRY(gk_invert(work, modes, form, NULL));
+    GK_TRY(gk_invert(work, modes, form, nullptr));
     for (int64_t j = 0; j < gk_packed(modes); j++)
         form[j] += roll->within[j] / doubt;
-    return gk_invert(work, modes, form, NULL);
+    return gk_invert(work, modes, form, nullptr);
 }
 
 gkl_status_t gk_ruler_set(gk_work_t *work, const gkl_gallery_t *gallery, const gk_roll_t *roll,

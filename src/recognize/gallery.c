@@ -17,7 +17,7 @@ gkl_status_t gk_gallery_deliver(gkl_status_t status, gkl_gallery_t **gallery)
 {
     if (status != GKL_OK) {
         gkl_gallery_free(*gallery);
-        *gallery = NULL;
+        *gallery = nullptr;
     }
     return status;
 }
@@ -25,7 +25,7 @@ gkl_status_t gk_gallery_deliver(gkl_status_t status, gkl_gallery_t **gallery)
 gkl_status_t gkl_gallery_create(const gkl_basis_t *basis, gkl_gallery_t **gallery)
 {
     GK_REQUIRE(gallery);
-    *gallery = NULL;
+    *gallery = nullptr;
     GK_TRY(gk_basis_check_whole(basis));
     gkl_gallery_t *made = *gallery = calloc(1, sizeof *made);
     if (!made)
@@ -34,7 +34,7 @@ gkl_status_t gkl_gallery_create(const gkl_basis_t *basis, gkl_gallery_t **galler
     made->outside = -1;
     for (int distance = 0; distance < GK_DISTANCES; distance++)
         made->known[distance] = -1;
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     gkl_status_t status = gk_work_end(&work, gk_probing(&work, basis, &made->probing));
     if (status == GKL_OK)
         status = gk_roll_reserve(&made->roll, 0, basis->modes.columns);
@@ -136,10 +136,8 @@ typedef struct {
     const int64_t *labels;
 } enrolment_t;
 
-static gkl_status_t enrol(gk_work_t *local, void *context, const gk_probe_t *probe, void **state)
+static gkl_status_t enrol(gk_work_t *, void *context, const gk_probe_t *probe, void **)
 {
-    (void)local;
-    (void)state;
     const enrolment_t *e = context;
     const int64_t at = e->first + probe->snapshot;
     e->roll->labels[at] = e->labels[probe->snapshot];
@@ -154,8 +152,8 @@ gkl_status_t gkl_gallery_enroll(gkl_gallery_t *gallery, const gkl_ensemble_t *en
     GK_REQUIRE(gallery);
     GK_REQUIRE(ensemble);
     GK_REQUIRE(labels);
-    gk_roll_t roll = {0};
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_roll_t roll = {};
+    gk_work_t work = gk_work_begin(options, nullptr);
     gkl_status_t status = carry_over(&gallery->roll, -1, ensemble->view.snapshots, &roll);
     if (status == GKL_OK)
         status = gk_each_probe(&work, gallery, ensemble, enrol,
@@ -174,8 +172,8 @@ gkl_status_t gkl_gallery_remove(gkl_gallery_t *gallery, int64_t label)
 {
     int64_t place = 0;
     GK_TRY(find(gallery, label, &place));
-    gk_roll_t roll = {0};
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_roll_t roll = {};
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     return commit(&work, carry_over(&gallery->roll, place, 0, &roll), gallery, &roll);
 }
 

@@ -73,9 +73,9 @@ gkl_status_t gk_probing(gk_work_t *work, const gkl_basis_t *basis, gk_probing_t 
     for (int64_t k = 0; k < modes; k++)
         p->ridge[k] =
             1e-11 + (basis->deviations ? pow(fmin(p->noise * p->unit / basis->deviations[k], 1e50), 2) : 0);
-    GK_TRY(gk_gram(work, pixels, rows, NULL, false, square));
+    GK_TRY(gk_gram(work, pixels, rows, nullptr, false, square));
     gk_pack(square, whole);
-    p->design = (gk_design_t){pixels, basis->sea_count, basis->sea, rows, ones, whole, NULL};
+    p->design = (gk_design_t){pixels, basis->sea_count, basis->sea, rows, ones, whole, nullptr};
     GK_TRY(gk_choose_bends(basis, p));
     return find_signature(work, modes, p);
 }
@@ -120,7 +120,7 @@ static gkl_status_t probe_some(gk_work_t *local, const run_t *run, int64_t first
         one_mask =
             one_mask && memcmp(gk_bits_row(masks, j), masks.words, (size_t)words * sizeof(uint64_t)) == 0;
     GK_TRY(gk_normal_matrices(local, p->design, masks, one_mask ? 1 : count, matrices));
-    void *state = NULL;
+    void *state = nullptr;
     for (int64_t j = 0; j < count; j++) {
         gk_probe_t probe = {first + j, a.values, matrices + (one_mask ? 0 : j * gk_packed(n)),
                             .same_mask = one_mask && j > 0};
@@ -132,7 +132,7 @@ static gkl_status_t probe_some(gk_work_t *local, const run_t *run, int64_t first
             gk_copy(inverse, probe.matrix, gk_packed(modes));
             for (int64_t k = 0; k < modes; k++)
                 inverse[gk_diagonal(k)] += p->ridge[k];
-            GK_TRY(gk_invert(local, modes, inverse, NULL));
+            GK_TRY(gk_invert(local, modes, inverse, nullptr));
             gk_unpack(inverse, square);
         }
         local->kernels->dots(modes, square.values, square.stride, products, 0, a.values);

@@ -77,7 +77,7 @@ static gkl_status_t answer(gk_work_t *local, void *context, const gk_probe_t *pr
     const double residual =
         probe->traits.residual * sqrt((double)gallery->basis->sea_count) * gallery->probing.unit;
     const bool outside = gallery->outside < 0 ? is_outside(gallery, probe) : residual > gallery->outside;
-    GK_TRY(gkl_gallery_thresholds(gallery, q->distance, &known, NULL));
+    GK_TRY(gkl_gallery_thresholds(gallery, q->distance, &known, nullptr));
     if (q->residuals)
         q->residuals[probe->snapshot] = residual;
     if (q->verdicts)
@@ -106,7 +106,7 @@ gkl_status_t gkl_gallery_query(const gkl_gallery_t *gallery, const gkl_ensemble_
     if (query.distance == GKL_DISTANCE_MAHALANOBIS && !gallery->basis->deviations)
         return GK_FAIL(GKL_ERROR_ARGUMENT,
                        "the Mahalanobis distance needs eigenvalues, and the basis has none");
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_work_t work = gk_work_begin(options, nullptr);
     const gkl_status_t status = gk_each_probe(&work, gallery, probes, answer, &query);
     return gk_work_end(&work, status == GKL_OK ? gk_step(&work, 1) : status);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { TRAIT_WORDS = 5 };
-_Static_assert(sizeof(gk_traits_t) == TRAIT_WORDS * sizeof(double), "a change needs a new format version");
+static_assert(sizeof(gk_traits_t) == TRAIT_WORDS * sizeof(double), "a change needs a new format version");
 
 static gkl_status_t fields(gk_archive_t *archive, void *object)
 {
@@ -70,18 +70,18 @@ static gkl_status_t load(const char *path, const void *buffer, int64_t size, gkl
     *gallery = calloc(1, sizeof **gallery);
     if (!*gallery)
         return GK_NO_MEMORY();
-    gk_work_t work = gk_work_begin(NULL, NULL);
+    gk_work_t work = gk_work_begin(nullptr, nullptr);
     return gk_gallery_deliver(gk_work_end(&work, restore(&work, path, buffer, size, *gallery)), gallery);
 }
 
 gkl_status_t gkl_gallery_load(const char *path, gkl_gallery_t **gallery)
 {
-    GK_OUTPUT(gallery, NULL);
+    GK_OUTPUT(gallery, nullptr);
     GK_REQUIRE(path);
-    return load(path, NULL, 0, gallery);
+    return load(path, nullptr, 0, gallery);
 }
 
 gkl_status_t gkl_gallery_from_bytes(const void *buffer, int64_t size, gkl_gallery_t **gallery)
 {
-    return load(NULL, buffer, size, gallery);
+    return load(nullptr, buffer, size, gallery);
 }

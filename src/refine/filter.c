@@ -3,7 +3,7 @@
 /* The binomial filter (1, 2, 1), renormalised at an edge. Coarse cell j lies on fine cell 2j. */
 static gk_taps_t taps_at(gk_motion_t motion, int64_t output, int64_t inputs, bool periodic)
 {
-    gk_taps_t taps = {0};
+    gk_taps_t taps = {};
     const int64_t centre = motion == GK_DOWN ? 2 * output : motion == GK_UP ? output / 2 : output;
     const bool odd = output % 2;
     const float binomial[3] = {1, 2, 1}, linear[3] = {0, 1, odd};
@@ -55,7 +55,7 @@ void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, gk_span_t w
         kernels->filter(in, &along, &rows, &finish, out);
     } else {
         for (int64_t j = 0; j < wanted.end - wanted.begin; j++) {
-            const gk_finish_t own = {finish.sums ? finish.sums + j * written : NULL, finish.trust};
+            const gk_finish_t own = {finish.sums ? finish.sums + j * written : nullptr, finish.trust};
             if (!filter->layered)
                 kernels->mix(in, along.taps + wanted.begin + j, slab, filter->between);
             kernels->filter(filter->layered ? in + (wanted.begin + j) * slab : filter->between, &rows,

@@ -23,7 +23,7 @@ void gk_filter_slabs(const gk_filter_t *filter, const gk_cell_t *in, gk_span_t w
 
 static inline void gk_filter_all(const gk_filter_t *filter, const gk_cell_t *in, gk_cell_t *out)
 {
-    gk_filter_slabs(filter, in, (gk_span_t){0, filter->to[0]}, (gk_finish_t){0}, out);
+    gk_filter_slabs(filter, in, (gk_span_t){0, filter->to[0]}, (gk_finish_t){}, out);
 }
 
 #endif

@@ -14,7 +14,7 @@ enum {
 };
 
 /* How much observed weight it takes to overrule the next coarser level. */
-static const float push_pull_trust = 0.05F;
+static constexpr float push_pull_trust = 0.05F;
 
 /* The spline's cascadic multigrid, listed from the finest level on. Slopes carry a few cells, so coarser
  * levels have more tension. */
@@ -86,7 +86,7 @@ gkl_status_t gk_pyramid(gk_work_t *work, const gk_variable_t *variable, bool lay
     gk_pyramid_t *p = *pyramid = GK_ZEROS(arena, gk_pyramid_t, 1);
     GK_TRY(gk_arena_check(arena));
     int64_t shape[GK_AXES] = {1, 1, 1}, axes = 0;
-    bool periodic[GK_AXES] = {0};
+    bool periodic[GK_AXES] = {};
     for (int64_t axis = 0; axis < variable->dimensions; axis++) {
         if (variable->shape[axis] > 1) {
             periodic[axes] = variable->periodic[axis];
@@ -183,7 +183,7 @@ gkl_status_t gk_pyramid_load(gk_work_t *work, gk_pyramid_t *p)
             GK_TRY(join(work, p, level + 1));
     }
     push_pull(p);
-    p->spline_seed = NULL;
+    p->spline_seed = nullptr;
     for (int l = 0; l < p->depth; l++)
         memset(p->levels[l].spline.done, 0, sizeof finest->spline.done);
     return GKL_OK;
@@ -219,9 +219,9 @@ const gk_cell_t *gk_interpolate(gk_pyramid_t *p, gk_interpolation_t kind, gk_spa
     const gk_span_t band = {first / slab, gk_blocks(cell_of(p, pixels.end), slab)};
     if (kind == GK_SPLINE)
         return gk_relax(&p->levels->spline, spline_seed(p), band) + first % slab;
-    gk_filter_slabs(&finest->up, p->seeds[kind], band, (gk_finish_t){0}, p->result);
+    gk_filter_slabs(&finest->up, p->seeds[kind], band, (gk_finish_t){}, p->result);
     if (kind == GK_NEAREST) {
-        gk_filter_slabs(&p->smooth, finest->sums, band, (gk_finish_t){0}, p->smoothed);
+        gk_filter_slabs(&p->smooth, finest->sums, band, (gk_finish_t){}, p->smoothed);
         p->kernels->pull(p->smoothed, (band.end - band.begin) * slab, push_pull_trust, 0, p->result,
                          p->result);
     }

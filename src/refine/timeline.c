@@ -80,7 +80,7 @@ gkl_status_t gk_timeline_measure(gk_work_t *work, const gk_timeline_t *timeline,
     sort_instants(steps, count);
     *step = count > 0 && isfinite(steps[count / 2].time) ? steps[count / 2].time : 0;
     *reach = 0;
-    for (int64_t s = 0; s<timeline->snapshots && * step> 0; s++)
+    for (int64_t s = 0; s < timeline->snapshots && *step > 0; s++)
         *reach = fmax(*reach, fmin(gk_neighbours(timeline, s, *step).nearest, 1e300));
     return GKL_OK;
 }

@@ -98,7 +98,7 @@ static gkl_status_t score_pixels(gk_work_t *local, void *context, int64_t task)
     const double size = gk_dot(s->belief.gain, s->belief.gain, rows.columns);
     for (int64_t top = 0; top < count;
          top += 8) { /* few enough rows to stay in the cache for both products */
-        double along[8], echo[8] = {0};
+        double along[8], echo[8] = {};
         const int64_t height = gk_min(8, count - top);
         local->kernels->dots(height, gk_row(rows, top), rows.stride, s->belief.gain, 0, along);
         if (s->greedy)
@@ -218,7 +218,7 @@ static gkl_status_t place(gk_work_t *work, const gkl_basis_t *basis, const reque
     scores_t s = {basis,
                   weights,
                   greedy ? make_belief(arena, basis, modes, deviations, variance)
-                         : make_belief(arena, basis, gk_min(modes, total), NULL, least),
+                         : make_belief(arena, basis, gk_min(modes, total), nullptr, least),
                   greedy,
                   .variances = GK_NEW(arena, double, basis->pixels),
                   .leverages = GK_NEW(arena, double, basis->pixels)};
@@ -259,7 +259,7 @@ gkl_status_t gkl_place_sensors(const gkl_basis_t *basis, int64_t count, const ui
     if (installed_count != 0)
         GK_REQUIRE(installed);
     GK_TRY(gk_check_block(count, 1, 0, 0));
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_work_t work = gk_work_begin(options, nullptr);
     return gk_work_end(&work, place(&work, basis, &(request_t){count, allowed, installed, installed_count},
                                     options, positions, errors));
 }

@@ -27,7 +27,7 @@ gkl_status_t gk_check_positions(gk_work_t *work, const gkl_basis_t *basis, const
         const char *fault = pixel < 0 || pixel >= basis->pixels ? "outside the snapshot"
                             : !gk_bit(basis->sea, pixel)        ? "on land"
                             : gk_bit(taken, pixel)              ? "given twice"
-                                                                : NULL;
+                                                                : nullptr;
         if (fault)
             return GK_FAIL(GKL_ERROR_ARGUMENT, "sensor %" PRId64 ", at pixel %" PRId64 ", is %s", j, pixel,
                            fault);
@@ -57,13 +57,13 @@ static gkl_status_t apply_inverse(gk_work_t *work, gkl_sensors_t *sensors, const
     GK_TRY(gk_normal_matrices(work, gk_design(basis), (gk_bits_t){(uint64_t *)mask, 0}, 1, inverse));
     for (int64_t k = 0; ridge && k < modes; k++)
         inverse[gk_diagonal(k)] += ridge[k];
-    GK_TRY(gk_invert(work, modes, inverse, NULL));
-    if (gk_is_sound(basis, inverse, ridge != NULL)) {
+    GK_TRY(gk_invert(work, modes, inverse, nullptr));
+    if (gk_is_sound(basis, inverse, ridge != nullptr)) {
         gk_unpack(inverse, square);
     } else {
         gk_stable_t stable;
         GK_TRY(gk_stable_factor(work, gk_design(basis), mask, (double)sensors->count, ridge,
-                                ridge ? basis->prior : NULL, &stable));
+                                ridge ? basis->prior : nullptr, &stable));
         GK_TRY(gk_transform(work, sensors->count, sensors->gain, stable.directions, sensors->gain));
         gk_stable_back(&stable, square);
     }
@@ -94,20 +94,20 @@ static gkl_status_t prepare(gk_work_t *work, const gkl_basis_t *basis, const int
     }
     for (int64_t k = 0; shrunk && k < modes; k++)
         ridge[k] = gk_basis_ridge(basis, k, noise, (double)count, 1);
-    return apply_inverse(work, sensors, mask, shrunk ? ridge : NULL);
+    return apply_inverse(work, sensors, mask, shrunk ? ridge : nullptr);
 }
 
 gkl_status_t gkl_sensors_create(const gkl_basis_t *basis, const int64_t *positions, int64_t count,
                                 const gkl_options_t *options, gkl_sensors_t **sensors)
 {
     GK_REQUIRE(sensors);
-    *sensors = NULL;
+    *sensors = nullptr;
     GK_TRY(gk_basis_check_whole(basis));
     GK_REQUIRE(positions);
     gkl_sensors_t *made = calloc(1, sizeof *made);
     if (!made)
         return GK_NO_MEMORY();
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_work_t work = gk_work_begin(options, nullptr);
     const gkl_status_t status = gk_work_end(&work, prepare(&work, basis, positions, count, options, made));
     if (status == GKL_OK)
         *sensors = made;
@@ -169,7 +169,7 @@ gkl_status_t gkl_sensors_reconstruct(const gkl_sensors_t *sensors, const double 
     GK_REQUIRE(readings);
     GK_TRY(gk_check_output_type(type));
     GK_TRY(gk_check_block(snapshots, sensors->basis->pixels, 0, 0));
-    gk_work_t work = gk_work_begin(options, NULL);
+    gk_work_t work = gk_work_begin(options, nullptr);
     stream_t stream = {sensors, readings, {filled, type, sensors->basis->pixels}};
     return gk_work_end(&work, reconstruct(&work, &stream, snapshots, coefficients));
 }

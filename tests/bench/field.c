@@ -39,7 +39,7 @@ void field_row(int64_t snapshot, int64_t row, int64_t columns, bool clouded, flo
     }
 }
 
-double seconds(void)
+double seconds()
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

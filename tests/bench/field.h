@@ -2,7 +2,6 @@
 #ifndef BENCH_FIELD_H
 #define BENCH_FIELD_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 extern const double field_noise;
@@ -10,6 +9,6 @@ extern const double field_noise;
 /* Writes one row of a snapshot, with NaN under the clouds if `clouded`. */
 void field_row(int64_t snapshot, int64_t row, int64_t columns, bool clouded, float *values);
 
-double seconds(void);
+double seconds();
 
 #endif

@@ -29,8 +29,9 @@ static void must(gkl_status_t status)
 
 static gkl_ensemble_t *wrap(const bench_t *b, const void *data)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    must(gkl_ensemble_wrap(data, b->type, b->snapshots, b->pixels, b->pixels, 1, NULL, NULL, &ensemble));
+    gkl_ensemble_t *ensemble = nullptr;
+    must(
+        gkl_ensemble_wrap(data, b->type, b->snapshots, b->pixels, b->pixels, 1, nullptr, nullptr, &ensemble));
     return ensemble;
 }
 
@@ -38,18 +39,18 @@ static void run(const bench_t *b, const char *job)
 {
     const bool complete = strcmp(job, "decompose") == 0 || strcmp(job, "sensors") == 0;
     gkl_ensemble_t *ensemble = wrap(b, complete ? b->complete : b->gappy);
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *fit = nullptr;
     if (complete)
         must(gkl_decompose(ensemble, b->options, &basis));
     else if (strcmp(job, "fit") == 0)
-        must(gkl_fit(b->basis, ensemble, NULL, &fit));
+        must(gkl_fit(b->basis, ensemble, nullptr, &fit));
     else
-        must(gkl_learn(ensemble, b->options, NULL, &fit));
+        must(gkl_learn(ensemble, b->options, nullptr, &fit));
     if (strcmp(job, "sensors") == 0)
-        must(gkl_place_sensors(basis, b->modes, NULL, NULL, 0, NULL, b->indices, NULL));
+        must(gkl_place_sensors(basis, b->modes, nullptr, nullptr, 0, nullptr, b->indices, nullptr));
     if (fit)
-        must(gkl_fit_fill(fit, 0, b->snapshots, b->type, b->filled, NULL, NULL));
+        must(gkl_fit_fill(fit, 0, b->snapshots, b->type, b->filled, nullptr, nullptr));
     gkl_fit_free(fit);
     gkl_basis_free(basis);
     gkl_ensemble_free(ensemble);
@@ -71,8 +72,8 @@ int main(int argc, char **argv)
     if (argc != 9)
         return fputs("usage: see the top of tests/bench/jobs.c\n", stderr), 2;
     const char *job = argv[1];
-    const int64_t snapshots = strtoll(argv[4], NULL, 10), pixels = strtoll(argv[5], NULL, 10),
-                  size = strtoll(argv[6], NULL, 10);
+    const int64_t snapshots = strtoll(argv[4], nullptr, 10), pixels = strtoll(argv[5], nullptr, 10),
+                  size = strtoll(argv[6], nullptr, 10);
     const size_t bytes = (size_t)(snapshots * pixels * size);
     static bench_t b;
     b = (bench_t){read_file(argv[2], bytes),
@@ -81,7 +82,7 @@ int main(int argc, char **argv)
                   size == 8 ? GKL_FLOAT64 : GKL_FLOAT32,
                   snapshots,
                   pixels,
-                  strtoll(argv[7], NULL, 10),
+                  strtoll(argv[7], nullptr, 10),
                   calloc((size_t)pixels, sizeof(int64_t))};
     must(gkl_options_create(&b.options));
     must(gkl_options_set_int(b.options, GKL_OPTION_POLISH, 0));
@@ -94,7 +95,7 @@ int main(int argc, char **argv)
     if (strcmp(job, "fit") == 0)
         must(gkl_decompose(wrap(&b, b.complete), b.options, &b.basis));
     double least = INFINITY;
-    for (const double end = seconds() + strtod(argv[8], NULL); least == INFINITY || seconds() < end;) {
+    for (const double end = seconds() + strtod(argv[8], nullptr); least == INFINITY || seconds() < end;) {
         const double start = seconds();
         run(&b, job);
         least = fmin(least, seconds() - start);

@@ -18,12 +18,12 @@ static float *write_series(const char *path, int64_t snapshots, const int64_t *g
     const int64_t bytes = snapshots * grid[0] * grid[1] * (int64_t)sizeof(float);
     const int file = open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (file < 0 || unlink(path) || ftruncate(file, bytes))
-        return NULL;
-    float *data = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        return nullptr;
+    float *data = mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     for (int64_t row = 0; data != MAP_FAILED && row < snapshots * grid[0]; row++)
         field_row(row / grid[0], row % grid[0], grid[1], true, data + row * grid[1]);
-    return data == MAP_FAILED ? NULL : data;
+    return data == MAP_FAILED ? nullptr : data;
 }
 
 /* Reads the whole fill, and returns its RMSE in the gaps, or NaN. */
@@ -35,7 +35,7 @@ static double score(gkl_fit_t *fit, const float *data, int64_t snapshots, const 
     for (int64_t first = 0; filled && first < snapshots && !isnan(squares); first += BLOCK) {
         const int64_t count = first + BLOCK < snapshots ? BLOCK : snapshots - first;
         const double start = seconds();
-        squares += gkl_fit_fill(fit, first, count, GKL_FLOAT32, filled, NULL, NULL) ? NAN : 0;
+        squares += gkl_fit_fill(fit, first, count, GKL_FLOAT32, filled, nullptr, nullptr) ? NAN : 0;
         *spent += seconds() - start;
         float *truth = filled + BLOCK * pixels;
         for (int64_t row = 0; row < count * grid[0] && !isnan(squares); row++) {
@@ -54,22 +54,22 @@ int main(int argc, char **argv)
 {
     if (argc != 5)
         return fputs("usage: bench_large SCRATCH_FILE SNAPSHOTS ROWS COLUMNS\n", stderr), 2;
-    const int64_t snapshots = strtoll(argv[2], NULL, 10),
-                  grid[2] = {strtoll(argv[3], NULL, 10), strtoll(argv[4], NULL, 10)};
+    const int64_t snapshots = strtoll(argv[2], nullptr, 10),
+                  grid[2] = {strtoll(argv[3], nullptr, 10), strtoll(argv[4], nullptr, 10)};
     const int64_t pixels = grid[0] * grid[1];
     const double bytes = (double)(snapshots * pixels) * sizeof(float);
     const float *data = write_series(argv[1], snapshots, grid);
     if (!data)
         return perror(argv[1]), 1;
 
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_fit_t *fit = nullptr;
     int64_t estimate = 0;
     double spent = -seconds();
     const int failed =
-        gkl_peak_memory(GKL_JOB_LEARN, snapshots, pixels, NULL, &estimate) ||
-        gkl_ensemble_wrap(data, GKL_FLOAT32, snapshots, pixels, pixels, 1, NULL, NULL, &ensemble) ||
-        gkl_ensemble_set_grid(ensemble, 0, 2, grid, NULL) || gkl_learn(ensemble, NULL, NULL, &fit);
+        gkl_peak_memory(GKL_JOB_LEARN, snapshots, pixels, nullptr, &estimate) ||
+        gkl_ensemble_wrap(data, GKL_FLOAT32, snapshots, pixels, pixels, 1, nullptr, nullptr, &ensemble) ||
+        gkl_ensemble_set_grid(ensemble, 0, 2, grid, nullptr) || gkl_learn(ensemble, nullptr, nullptr, &fit);
     spent += seconds();
     const double error = failed ? NAN : score(fit, data, snapshots, grid, &spent);
     struct rusage usage;

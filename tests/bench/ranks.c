@@ -22,15 +22,15 @@ int main(int argc, char **argv)
     for (int64_t row = 0; row < SNAPSHOTS * rows; row++)
         field_row(row / rows, first + row % rows, COLUMNS, true, data + row * COLUMNS);
 
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_fit_t *fit = nullptr;
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = seconds();
-    gkl_ensemble_wrap(data, GKL_FLOAT32, SNAPSHOTS, own, own, 1, NULL, NULL, &ensemble);
+    gkl_ensemble_wrap(data, GKL_FLOAT32, SNAPSHOTS, own, own, 1, nullptr, nullptr, &ensemble);
     const int failed = gkl_mpi_share(ensemble, MPI_COMM_WORLD) ||
-                       gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, NULL) ||
-                       gkl_learn(ensemble, NULL, NULL, &fit) ||
-                       gkl_fit_fill(fit, 0, SNAPSHOTS, GKL_FLOAT32, data + SNAPSHOTS * own, NULL, NULL);
+                       gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, nullptr) ||
+                       gkl_learn(ensemble, nullptr, nullptr, &fit) ||
+                       gkl_fit_fill(fit, 0, SNAPSHOTS, GKL_FLOAT32, data + SNAPSHOTS * own, nullptr, nullptr);
     if (failed)
         fprintf(stderr, "%s\n", gkl_last_error());
     else if (rank == 0)

@@ -115,7 +115,7 @@ def run_c(code, folder, where):
     (folder / "sample.c").write_text(code)
     command = ["mpicc"] if parallel else shlex.split(os.environ.get("CC", "cc"))
     command += [
-        "-std=c99",
+        "-std=c23",
         "-Wall",
         "-Wextra",
         "-Werror",

@@ -2,7 +2,6 @@
 #include "exercise.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 typedef struct {
     const uint8_t *at, *end;
@@ -25,9 +24,8 @@ static double awkward(program_t *p)
     return values[next(p, sizeof values / sizeof *values)];
 }
 
-static int32_t count_down(void *user, double fraction)
+static int32_t count_down(void *user, double)
 {
-    (void)fraction;
     return --((program_t *)user)->steps_left == 0;
 }
 
@@ -54,7 +52,8 @@ static void make_ensemble(program_t *p)
         const int64_t cell = 13 * next(p, 256) % (p->snapshots * p->pixels);
         p->data[cell] = awkward(p);
     }
-    gkl_ensemble_wrap(p->data, GKL_FLOAT64, p->snapshots, p->pixels, p->pixels, 1, NULL, NULL, &p->ensemble);
+    gkl_ensemble_wrap(p->data, GKL_FLOAT64, p->snapshots, p->pixels, p->pixels, 1, nullptr, nullptr,
+                      &p->ensemble);
 }
 
 static void describe(program_t *p)
@@ -97,7 +96,7 @@ static void set_option(program_t *p)
 
 static void make_basis(program_t *p)
 {
-    gkl_fit_t *fit = NULL;
+    gkl_fit_t *fit = nullptr;
     gkl_basis_free(p->basis);
     p->steps_left = next(p, 64);
     if (next(p, 3) == 2)
@@ -111,8 +110,8 @@ static void make_basis(program_t *p)
 
 static void use_basis(program_t *p)
 {
-    gkl_fit_t *fit = NULL;
-    gkl_gallery_t *gallery = NULL;
+    gkl_fit_t *fit = nullptr;
+    gkl_gallery_t *gallery = nullptr;
     int64_t labels[MOST_SNAPSHOTS];
     for (int s = 0, kinds = 1 + next(p, 5); s < MOST_SNAPSHOTS; s++)
         labels[s] = s % kinds;

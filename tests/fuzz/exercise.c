@@ -37,13 +37,13 @@ static gkl_ensemble_t *probes_for(const gkl_basis_t *basis, int64_t *pixels)
     double count = 0, modes = 0;
     gkl_basis_value(basis, GKL_BASIS_PIXELS, &count);
     gkl_basis_value(basis, GKL_BASIS_MODES, &modes);
-    gkl_ensemble_t *probes = NULL;
+    gkl_ensemble_t *probes = nullptr;
     if (count > MOST_PIXELS || modes > MOST_PIXELS)
-        return NULL;
+        return nullptr;
     *pixels = (int64_t)count;
     for (int64_t j = 0; j < PROBES * *pixels; j++)
         values[j] = j < *pixels || (j < 2 * *pixels && j % 3) ? 2 + sin((double)j) : NAN;
-    gkl_ensemble_wrap(values, GKL_FLOAT64, PROBES, *pixels, *pixels, 1, NULL, NULL, &probes);
+    gkl_ensemble_wrap(values, GKL_FLOAT64, PROBES, *pixels, *pixels, 1, nullptr, nullptr, &probes);
     gkl_ensemble_set_times(probes, (const double[]){0, 1, 3});
     return probes;
 }
@@ -51,9 +51,9 @@ static gkl_ensemble_t *probes_for(const gkl_basis_t *basis, int64_t *pixels)
 static void round_trip(const gkl_basis_t *basis)
 {
     int64_t size = 0;
-    PROMISE(gkl_basis_to_bytes(basis, NULL, 0, &size) == GKL_OK);
+    PROMISE(gkl_basis_to_bytes(basis, nullptr, 0, &size) == GKL_OK);
     void *bytes = malloc((size_t)size);
-    gkl_basis_t *copy = NULL;
+    gkl_basis_t *copy = nullptr;
     PROMISE(gkl_basis_to_bytes(basis, bytes, size, &size) == GKL_OK);
     PROMISE(gkl_basis_from_bytes(bytes, size, &copy) == GKL_OK);
     gkl_basis_free(copy);
@@ -70,13 +70,13 @@ void exercise_basis(const gkl_basis_t *basis, const gkl_options_t *options)
     for (int key = 0; key <= GKL_ARRAY_EXPLAINED; key++)
         gkl_basis_read(basis, (gkl_basis_array_t)key, room);
     gkl_basis_commonality(basis, basis, 1, room);
-    gkl_fit_t *fit = NULL;
+    gkl_fit_t *fit = nullptr;
     if (gkl_fit(basis, probes, options, &fit) == GKL_OK)
-        exercise_fit(fit, PROBES, pixels, NULL);
-    gkl_sensors_t *sensors = NULL;
-    if (gkl_place_sensors(basis, 3, NULL, NULL, 0, options, positions, room) == GKL_OK &&
+        exercise_fit(fit, PROBES, pixels, nullptr);
+    gkl_sensors_t *sensors = nullptr;
+    if (gkl_place_sensors(basis, 3, nullptr, nullptr, 0, options, positions, room) == GKL_OK &&
         gkl_sensors_create(basis, positions, 3, options, &sensors) == GKL_OK)
-        gkl_sensors_reconstruct(sensors, (const double[]){1, 2, 3}, 1, options, NULL, GKL_FLOAT64, room);
+        gkl_sensors_reconstruct(sensors, (const double[]){1, 2, 3}, 1, options, nullptr, GKL_FLOAT64, room);
     gkl_sensors_free(sensors);
     gkl_fit_free(fit);
     gkl_ensemble_free(probes);
@@ -84,17 +84,17 @@ void exercise_basis(const gkl_basis_t *basis, const gkl_options_t *options)
 
 void exercise_gallery(gkl_gallery_t *gallery, const gkl_options_t *options)
 {
-    const gkl_basis_t *basis = NULL;
+    const gkl_basis_t *basis = nullptr;
     int64_t pixels = 0, snapshots = 0, labels[MOST_PIXELS];
     int32_t verdicts[PROBES];
-    gkl_gallery_contents(gallery, &snapshots, NULL, &basis);
-    gkl_ensemble_t *probes = probes_for(basis, &pixels), *lone = NULL;
+    gkl_gallery_contents(gallery, &snapshots, nullptr, &basis);
+    gkl_ensemble_t *probes = probes_for(basis, &pixels), *lone = nullptr;
     gkl_ensemble_free(probes);
     if (!probes || snapshots >= MOST_PIXELS)
         return;
     for (int64_t i = 0; i < pixels; i++)
         room[i] = i % 4 == 3 ? NAN : 2 + cos((double)i);
-    gkl_ensemble_copy(room, GKL_FLOAT64, 1, pixels, pixels, 1, NULL, NULL, &lone);
+    gkl_ensemble_copy(room, GKL_FLOAT64, 1, pixels, pixels, 1, nullptr, nullptr, &lone);
     gkl_gallery_query(gallery, lone, 1, options, labels, room, room + 1, verdicts);
     gkl_gallery_enroll(gallery, lone, (const int64_t[]){1}, options);
     gkl_gallery_cluster(gallery, 2, labels);

@@ -16,12 +16,12 @@ static void put_word(uint8_t *at, uint64_t word)
 
 static void load(const uint8_t *bytes, size_t size)
 {
-    gkl_basis_t *basis = NULL;
-    gkl_gallery_t *gallery = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_gallery_t *gallery = nullptr;
     if (gkl_basis_from_bytes(bytes, (int64_t)size, &basis) == GKL_OK)
-        exercise_basis(basis, NULL);
+        exercise_basis(basis, nullptr);
     if (gkl_gallery_from_bytes(bytes, (int64_t)size, &gallery) == GKL_OK)
-        exercise_gallery(gallery, NULL);
+        exercise_gallery(gallery, nullptr);
     gkl_basis_free(basis);
     gkl_gallery_free(gallery);
 }

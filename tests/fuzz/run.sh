@@ -4,10 +4,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source cmake/needs.sh
-need "${LIBRARY_PACKAGES[@]}" libcmocka-dev zlib1g-dev clang libclang-rt-dev
+need "${LIBRARY_PACKAGES[@]}" libcmocka-dev zlib1g-dev clang-22 libclang-rt-22-dev
 
 build=${GAPPYKL_BUILD:-build/fuzz}
-cmake -S . -B "$build" --log-level=WARNING -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug -DGAPPYKL_TESTS=ON \
+cmake -S . -B "$build" --log-level=WARNING -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug -DGAPPYKL_TESTS=ON \
     -DGAPPYKL_CLI=OFF -DGAPPYKL_OPENMP=OFF \
     -DCMAKE_C_FLAGS="-O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
 -fno-sanitize-coverage=trace-cmp"

@@ -5,11 +5,8 @@
 
 #include <stdio.h>
 
-static gkl_status_t share(void *link, gkl_ensemble_t *ensemble, int64_t first, int64_t total)
+static gkl_status_t share(void *, gkl_ensemble_t *ensemble, int64_t, int64_t)
 {
-    (void)link;
-    (void)first;
-    (void)total;
     return gkl_mpi_share(ensemble, MPI_COMM_WORLD);
 }
 
@@ -26,13 +23,13 @@ int main(int argc, char **argv)
         printf("rank %d, layout %d: departs by %.2g, %d wrong endings\n", process.rank, process.layout,
                departure, wrong);
         failures += !(departure < 1e-5) + wrong;
-        end_test(NULL);
+        end_test(nullptr);
     }
     int64_t reduced = 0, received = 0;
     OK(gkl_mpi_traffic(MPI_COMM_WORLD, &reduced, &received));
     failures += reduced == 0 || (received > 0) != (process.ranks > 1);
     failures += gkl_mpi_share(wrapped(zeros(2, 2)), MPI_COMM_NULL) != GKL_ERROR_EXCHANGE;
-    end_test(NULL);
+    end_test(nullptr);
     MPI_Finalize();
     return failures != 0;
 }

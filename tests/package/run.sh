@@ -114,7 +114,7 @@ check_headers() {
     echo '#include <gappykl/gappykl.h>' >alone.c
     quietly cc -std=c99 "${flags[@]}" alone.c
     quietly c++ -x c++ -std=c++11 "${flags[@]}" alone.c
-    quietly c++ -x c++ -std=c++20 "${flags[@]}" alone.c
+    quietly c++ -x c++ -std=c++23 "${flags[@]}" alone.c
     echo '#include <gappykl/gappykl_mpi.h>' >alone.c
     quietly mpicc -std=c99 "${flags[@]}" alone.c
 }
@@ -136,7 +136,7 @@ check_symbols() {
 check_pkg_config() {
     local -x PKG_CONFIG_PATH=$prefix/$lib/pkgconfig
     quietly pkg-config --exact-version="$version" gappykl
-    compile "cc -std=c99 ${strict[*]}" fill.c shared gappykl
+    compile "cc -std=c23 ${strict[*]}" fill.c shared gappykl
     prints 'NEEDED +libgappykl.so.1' objdump -p shared
     LD_LIBRARY_PATH=$prefix/$lib quietly ./shared
     compile "cc -static" fill.c static --static gappykl

@@ -10,13 +10,12 @@ enum { MARRED = 286 };
 static uint8_t faces[PEOPLE * PICTURES][FACE];
 static table_t marred;
 
-static int load(void **state)
+static int load(void **)
 {
     static double values[MARRED * FACE];
     char path[4096];
     int file = 0, grey = 0;
     double gap = 0;
-    (void)state;
     snprintf(path, sizeof path, "%s/orl", getenv("GAPPYKL_DATA"));
     read_faces(path, faces);
     snprintf(path, sizeof path, "%s/cases/faces_orl.nc", getenv("GAPPYKL_DATA"));
@@ -71,8 +70,8 @@ TEST(the_iteration_after_20_and_80_passes)
 TEST(the_default_method)
 {
     gkl_ensemble_t *ensemble = wrapped(marred);
-    OK(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){FACE_ROWS, FACE_COLUMNS}, NULL));
-    BELOW(28.0, c30(learnt(ensemble, NULL).basis));
+    OK(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){FACE_ROWS, FACE_COLUMNS}, nullptr));
+    BELOW(28.0, c30(learnt(ensemble, nullptr).basis));
 }
 
 TEST(table_1)
@@ -95,13 +94,13 @@ TEST(new_people_from_few_pixels)
             AT(truth, s, i) = faces[320 + s][i];
     for (int j = 0; j < 2; j++) {
         const table_t gappy = with_gaps(truth, j ? 0.9 : 0.99);
-        const double error = gap_error(refitted(basis, wrapped(gappy), NULL).filled, truth, gappy);
+        const double error = gap_error(refitted(basis, wrapped(gappy), nullptr).filled, truth, gappy);
         print_message("RMSE = %.2f\n", error);
         BELOW(error, j ? 22.5 : 27.5);
     }
 }
 
-int main(void)
+int main()
 {
     const struct CMUnitTest tests[] = {CASE(largest_eigenvalues),
                                        CASE(faces_repaired_with_the_unmarred_modes),
@@ -109,6 +108,6 @@ int main(void)
                                        CASE(the_default_method),
                                        CASE(table_1),
                                        CASE(new_people_from_few_pixels)};
-    return getenv("GAPPYKL_DATA") ? say_done(cmocka_run_group_tests(tests, load, NULL))
+    return getenv("GAPPYKL_DATA") ? say_done(cmocka_run_group_tests(tests, load, nullptr))
                                   : puts("skipped: GAPPYKL_DATA is not set") < 0;
 }

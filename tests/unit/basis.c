@@ -48,7 +48,7 @@ TEST(both_sides_match_the_svd)
         for (int64_t i = 0; i < data.columns; i++)
             weights[i] = 0.1 + uniform();
         for (int variant = 0; variant < 3; variant++)
-            compare_with_svd(data, variant == 1 ? weights : NULL, variant != 2,
+            compare_with_svd(data, variant == 1 ? weights : nullptr, variant != 2,
                              shape < 2 ? 1 + 3 * shape : 13, 1e-9);
     }
 }
@@ -61,7 +61,7 @@ TEST(whole_numbers_match_the_svd)
             data.at[j] = trial < 4 ? round(30 * data.at[j]) : data.at[j] > 0 ? (trial < 6 ? 2047 : 2048) : 0;
         if (trial / 2 == 1)
             AT(data, 5, 700) += 0.5;
-        compare_with_svd(trial % 2 ? transposed(data) : data, NULL, 1, 5, 1e-9);
+        compare_with_svd(trial % 2 ? transposed(data) : data, nullptr, 1, 5, 1e-9);
     }
 }
 
@@ -72,7 +72,7 @@ TEST(wild_snapshots_cost_the_others_no_digits)
     for (int s = S / 6; s < S; s += S / 3) /* where the first guess at the mean is taken */
         for (int i = 0; i < T; i++)
             AT(data, s, i) = 3000 * (1 + 0.1 * i);
-    compare_with_svd(data, NULL, 1, T, 1e-8);
+    compare_with_svd(data, nullptr, 1, T, 1e-8);
 }
 
 TEST(equal_eigenvalues_have_orthonormal_modes)
@@ -82,7 +82,7 @@ TEST(equal_eigenvalues_have_orthonormal_modes)
     for (int s = 0; s < S; s++)
         AT(data, s, s) = s < N / 2 ? 2.5 : 1.5;
     const gkl_basis_t *basis = decomposed(wrapped(data), OPTIONS(GKL_OPTION_MODES, N, GKL_OPTION_CENTER, 0));
-    BELOW(skewness(basis, NULL), 1e-12);
+    BELOW(skewness(basis, nullptr), 1e-12);
     for (int k = 0; k < N; k++)
         CLOSE(array_of(basis, GKL_ARRAY_EIGENVALUES).at[k] * S, k < N / 2 ? 6.25 : 2.25, 1e-13);
 }
@@ -108,9 +108,9 @@ TEST(a_large_matrix_has_the_spectrum_it_was_made_with)
 
 TEST(the_truncated_solver_matches_the_svd)
 {
-    compare_with_svd(low_rank(530, 560, 30, 0.95, 0.5), NULL, 1, 6, 1e-5);
-    compare_with_svd(low_rank(560, 530, 1, 1, 1), NULL, 1, 4, 1e-4);  /* a flat spectrum takes many steps */
-    compare_with_svd(low_rank(600, 620, 1, 1, 1), NULL, 1, 36, 1e-4); /* some settle before the others */
+    compare_with_svd(low_rank(530, 560, 30, 0.95, 0.5), nullptr, 1, 6, 1e-5);
+    compare_with_svd(low_rank(560, 530, 1, 1, 1), nullptr, 1, 4, 1e-4); /* a flat spectrum takes many steps */
+    compare_with_svd(low_rank(600, 620, 1, 1, 1), nullptr, 1, 36, 1e-4); /* some settle before the others */
 
     const gkl_basis_t *exact = decomposed(wrapped(low_rank(600, 600, 3, 1, 0)), OPTIONS(GKL_OPTION_MODES, 8));
     assert_int_equal(value_of(exact, GKL_BASIS_MODES), 3);
@@ -130,12 +130,12 @@ TEST(modes_stay_orthonormal_over_twelve_decades_and_null_modes_go)
 {
     for (int tall = 0; tall < 2; tall++) {
         const table_t data = low_rank(tall ? 400 : 60, tall ? 60 : 400, 13, pow(10, -0.5), 0);
-        const gkl_basis_t *basis = decomposed(wrapped(data), NULL);
+        const gkl_basis_t *basis = decomposed(wrapped(data), nullptr);
         const table_t eigenvalues = array_of(basis, GKL_ARRAY_EIGENVALUES);
         assert_int_equal(value_of(basis, GKL_BASIS_RANK), 13);
         assert_int_equal(eigenvalues.columns, 13);
         BELOW(eigenvalues.at[12], 2e-12 * eigenvalues.at[0]);
-        BELOW(skewness(basis, NULL), 1e-10);
+        BELOW(skewness(basis, nullptr), 1e-10);
         BELOW(value_of(basis, GKL_BASIS_NOISE), 0);
     }
 }
@@ -143,10 +143,10 @@ TEST(modes_stay_orthonormal_over_twelve_decades_and_null_modes_go)
 TEST(offsets_and_units_change_nothing_else)
 {
     const table_t data = low_rank(25, 90, 4, 0.6, 0);
-    const gkl_basis_t *plain = decomposed(wrapped(data), NULL);
+    const gkl_basis_t *plain = decomposed(wrapped(data), nullptr);
     static const double changes[][3] = {{1e150, 0, 1e-12}, {1e-150, 0, 1e-12}, {1, 1e8, 1e-7}};
     for (int j = 0; j < 3; j++) {
-        const gkl_basis_t *basis = decomposed(wrapped(affine(data, changes[j][0], changes[j][1])), NULL);
+        const gkl_basis_t *basis = decomposed(wrapped(affine(data, changes[j][0], changes[j][1])), nullptr);
         BELOW(distance(array_of(basis, GKL_ARRAY_MODES), array_of(plain, GKL_ARRAY_MODES)), changes[j][2]);
         BELOW(distance(affine(array_of(basis, GKL_ARRAY_EIGENVALUES), pow(changes[j][0], -2), 0),
                        array_of(plain, GKL_ARRAY_EIGENVALUES)),
@@ -155,13 +155,15 @@ TEST(offsets_and_units_change_nothing_else)
     float *floats = ROOM(float, 25 * 90);
     EACH_CELL (j, data)
         floats[j] = (float)(data.at[j] + 1e4);
-    gkl_ensemble_t *ensemble = NULL;
-    OK(gkl_ensemble_wrap(floats, GKL_FLOAT32, 25, 90, 90, 1, NULL, NULL, &ensemble));
+    gkl_ensemble_t *ensemble = nullptr;
+    OK(gkl_ensemble_wrap(floats, GKL_FLOAT32, 25, 90, 90, 1, nullptr, nullptr, &ensemble));
     KEEP(ensemble, ensemble);
-    BELOW(distance(array_of(decomposed(ensemble, NULL), GKL_ARRAY_MODES), array_of(plain, GKL_ARRAY_MODES)),
-          2e-4);
-    REFUSED(gkl_basis_read(decomposed(wrapped(affine(data, 1e200, 0)), NULL), GKL_ARRAY_EIGENVALUES, data.at),
-            GKL_ERROR_NUMERIC, "does not fit");
+    BELOW(
+        distance(array_of(decomposed(ensemble, nullptr), GKL_ARRAY_MODES), array_of(plain, GKL_ARRAY_MODES)),
+        2e-4);
+    REFUSED(
+        gkl_basis_read(decomposed(wrapped(affine(data, 1e200, 0)), nullptr), GKL_ARRAY_EIGENVALUES, data.at),
+        GKL_ERROR_NUMERIC, "does not fit");
 }
 
 TEST(a_share_of_the_variance_takes_the_fewest_modes)
@@ -198,12 +200,12 @@ TEST(land_has_zero_modes_and_no_mean)
                       products = zeros(data.rows, 3);
         for (int64_t s = 0; s < data.rows; s++)
             AT(data, s, 7) = NAN;
-        const gkl_basis_t *basis = decomposed(wrapped(data), NULL);
+        const gkl_basis_t *basis = decomposed(wrapped(data), nullptr);
         assert_int_equal(value_of(basis, GKL_BASIS_LAND), 1);
         assert_true(isnan(array_of(basis, GKL_ARRAY_MEAN).at[7]));
         BELOW(distance(rows_of(transposed(array_of(basis, GKL_ARRAY_MODES)), 7, 1), zeros(1, 3)), 0);
-        OK(gkl_basis_project(basis, wrapped(data), NULL, products.at));
-        OK(gkl_basis_reconstruct(basis, products.at, data.rows, NULL, GKL_FLOAT64, back.at));
+        OK(gkl_basis_project(basis, wrapped(data), nullptr, products.at));
+        OK(gkl_basis_reconstruct(basis, products.at, data.rows, nullptr, GKL_FLOAT64, back.at));
         BELOW(distance(back, data), 1e-12);
     }
 }
@@ -214,7 +216,7 @@ TEST(commonality_is_the_trace_of_the_projectors)
     gkl_basis_t *bases[2];
     double value = 0;
     for (int j = 0; j < 2; j++) {
-        OK(gkl_basis_create(3, 2, modes[j], NULL, NULL, NULL, 0, bases + j));
+        OK(gkl_basis_create(3, 2, modes[j], nullptr, nullptr, nullptr, 0, bases + j));
         KEEP(basis, bases[j]);
     }
     OK(gkl_basis_commonality(bases[0], bases[1], 2, &value));
@@ -222,20 +224,20 @@ TEST(commonality_is_the_trace_of_the_projectors)
     REFUSED(gkl_basis_commonality(bases[0], bases[1], 3, &value), GKL_ERROR_SIZE, "3 modes");
     REFUSED(gkl_basis_read(bases[0], GKL_ARRAY_EIGENVALUES, &value), GKL_ERROR_ARGUMENT,
             "without eigenvalues");
-    REFUSED(gkl_basis_create(3, 2, (const double[]){1, 0, 0, 1, 1, 0}, NULL, NULL, NULL, 0, bases),
+    REFUSED(gkl_basis_create(3, 2, (const double[]){1, 0, 0, 1, 1, 0}, nullptr, nullptr, nullptr, 0, bases),
             GKL_ERROR_DATA, "orthonormal");
 }
 
 TEST(what_cannot_be_decomposed_is_named)
 {
     const table_t data = low_rank(6, 9, 2, 1, 0);
-    gkl_basis_t *basis = NULL;
-    REFUSED(gkl_decompose(NULL, NULL, &basis), GKL_ERROR_ARGUMENT, "'ensemble'");
+    gkl_basis_t *basis = nullptr;
+    REFUSED(gkl_decompose(nullptr, nullptr, &basis), GKL_ERROR_ARGUMENT, "'ensemble'");
     REFUSED(gkl_decompose(wrapped(data), OPTIONS(GKL_OPTION_MODES, 7), &basis), GKL_ERROR_SIZE, "7 modes");
-    REFUSED(gkl_decompose(wrapped(affine(data, 0, 0.1)), NULL, &basis), GKL_ERROR_DATA, "constant");
-    REFUSED(gkl_decompose(wrapped(rows_of(data, 0, 1)), NULL, &basis), GKL_ERROR_DATA, "constant");
+    REFUSED(gkl_decompose(wrapped(affine(data, 0, 0.1)), nullptr, &basis), GKL_ERROR_DATA, "constant");
+    REFUSED(gkl_decompose(wrapped(rows_of(data, 0, 1)), nullptr, &basis), GKL_ERROR_DATA, "constant");
     AT(data, 4, 3) = NAN;
-    REFUSED(gkl_decompose(wrapped(data), NULL, &basis), GKL_ERROR_DATA, "snapshot 4 has a gap at pixel 3");
+    REFUSED(gkl_decompose(wrapped(data), nullptr, &basis), GKL_ERROR_DATA, "snapshot 4 has a gap at pixel 3");
 }
 
 RUN(CASE(both_sides_match_the_svd), CASE(whole_numbers_match_the_svd),

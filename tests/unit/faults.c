@@ -32,7 +32,7 @@ static void *counted(void *memory)
     void *__wrap_##name parameters                                                                           \
     {                                                                                                        \
         return strikes(ALLOCATION)                                                                           \
-                   ? NULL                                                                                    \
+                   ? nullptr                                                                                 \
                    : counted(__real_##name arguments); /* NOLINT(bugprone-macro-parentheses) */              \
     }
 WRAP(malloc, (size_t size), (size))
@@ -44,7 +44,7 @@ void *__real_realloc(void *memory, size_t size);
 void *__wrap_realloc(void *memory, size_t size)
 {
     if (strikes(ALLOCATION))
-        return NULL;
+        return nullptr;
     fault.live -= fault.watching && memory;
     return counted(__real_realloc(memory, size));
 }
@@ -72,10 +72,8 @@ WRAP_LAPACK(dstedc_, (NINE, void *j, int *info, size_t x), (a, b, c, d, e, f, g,
 WRAP_LAPACK(dormtr_, (NINE, void *j, void *k, void *l, int *info, size_t x, size_t y, size_t z),
             (a, b, c, d, e, f, g, h, i, j, k, l, info, x, y, z))
 
-static int32_t on_progress(void *user, double fraction)
+static int32_t on_progress(void *, double)
 {
-    (void)user;
-    (void)fraction;
     return strikes(PROGRESS) ? fault.answer : 0;
 }
 
@@ -109,7 +107,7 @@ static void describe(gkl_ensemble_t *ensemble, const inputs_t *in)
     STEP(gkl_ensemble_set_weights(ensemble, in->complete.at));
     STEP(gkl_ensemble_set_times(ensemble, times));
     STEP(gkl_ensemble_set_variables(ensemble, 1, (const int64_t[]){T}));
-    STEP(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, T / ROWS}, NULL));
+    STEP(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, T / ROWS}, nullptr));
     STEP(gkl_ensemble_set_log(ensemble, 0, 1));
     STEP(gkl_ensemble_set_note(ensemble, "note"));
 }
@@ -128,20 +126,20 @@ static void read_fit(gkl_fit_t *fit, double *out)
 
 static void use_bases(const inputs_t *in, gkl_options_t *options)
 {
-    gkl_ensemble_t *complete = NULL, *gappy = NULL;
-    gkl_basis_t *basis = NULL, *own = NULL, *loaded = NULL;
-    gkl_mask_t *mask = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_ensemble_t *complete = nullptr, *gappy = nullptr;
+    gkl_basis_t *basis = nullptr, *own = nullptr, *loaded = nullptr;
+    gkl_mask_t *mask = nullptr;
+    gkl_fit_t *fit = nullptr;
     STEP(gkl_ensemble_create(GKL_FLOAT64, T, &complete));
     for (int s = 0; s < S; s++)
-        STEP(gkl_ensemble_append(complete, &AT(in->complete, s, 0), NULL));
+        STEP(gkl_ensemble_append(complete, &AT(in->complete, s, 0), nullptr));
     STEP(gkl_mask_squares(S, ROWS, T / ROWS, 0.9, 2, 0, &mask));
     STEP(gkl_ensemble_copy(in->gappy.at, GKL_FLOAT64, S, T, T, 1, mask, options, &gappy));
     STEP(gkl_decompose(complete, options, &basis));
     STEP(gkl_basis_project(basis, complete, options, in->out.at));
     STEP(gkl_basis_reconstruct(basis, in->out.at, S, options, GKL_FLOAT64, in->out.at + S * T));
     STEP(gkl_basis_read(basis, GKL_ARRAY_MODES, in->out.at));
-    STEP(gkl_basis_create(T, N, in->out.at, NULL, NULL, NULL, 0, &own));
+    STEP(gkl_basis_create(T, N, in->out.at, nullptr, nullptr, nullptr, 0, &own));
     STEP(gkl_basis_commonality(basis, own, N, in->out.at));
     STEP(gkl_basis_save(own, "faults.gkl"));
     STEP(gkl_basis_load("faults.gkl", &loaded));
@@ -157,10 +155,10 @@ static void use_bases(const inputs_t *in, gkl_options_t *options)
 
 static void truncate_large(const inputs_t *in, gkl_options_t *options)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_basis_t *basis = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_basis_t *basis = nullptr;
     STEP(gkl_ensemble_wrap(in->large.at, GKL_FLOAT64, in->large.rows, in->large.columns, in->large.columns, 1,
-                           NULL, options, &ensemble));
+                           nullptr, options, &ensemble));
     STEP(gkl_decompose(ensemble, options, &basis));
     STEP(gkl_basis_read(basis, GKL_ARRAY_MODES, in->out.at));
     gkl_basis_free(basis);
@@ -169,14 +167,14 @@ static void truncate_large(const inputs_t *in, gkl_options_t *options)
 
 static void learn(const inputs_t *in, gkl_options_t *options, gkl_method_t method)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_basis_t *basis = NULL, *loaded = NULL;
-    gkl_mask_t *points = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_basis_t *basis = nullptr, *loaded = nullptr;
+    gkl_mask_t *points = nullptr;
+    gkl_fit_t *fit = nullptr;
     static char bytes[1 << 16];
     int64_t size = 0;
     STEP(gkl_options_set_int(options, GKL_OPTION_METHOD, method));
-    STEP(gkl_ensemble_wrap(in->gappy.at, GKL_FLOAT64, S, T, T, 1, NULL, options, &ensemble));
+    STEP(gkl_ensemble_wrap(in->gappy.at, GKL_FLOAT64, S, T, T, 1, nullptr, options, &ensemble));
     describe(ensemble, in);
     STEP(gkl_validation_points(ensemble, options, &points));
     STEP(gkl_options_set_validation(options, points));
@@ -202,12 +200,12 @@ static void learn_as_the_paper(const inputs_t *in, gkl_options_t *options)
 
 static void recognize_and_place(const inputs_t *in, gkl_options_t *options)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    gkl_basis_t *basis = NULL;
-    gkl_gallery_t *gallery = NULL, *loaded = NULL;
-    gkl_sensors_t *sensors = NULL;
+    gkl_ensemble_t *ensemble = nullptr;
+    gkl_basis_t *basis = nullptr;
+    gkl_gallery_t *gallery = nullptr, *loaded = nullptr;
+    gkl_sensors_t *sensors = nullptr;
     int64_t labels[S] = {0, 0, 1, 1, 2, 2, 3}, found[S];
-    STEP(gkl_ensemble_wrap(in->complete.at, GKL_FLOAT64, S, T, T, 1, NULL, options, &ensemble));
+    STEP(gkl_ensemble_wrap(in->complete.at, GKL_FLOAT64, S, T, T, 1, nullptr, options, &ensemble));
     STEP(gkl_decompose(ensemble, options, &basis));
     STEP(gkl_gallery_create(basis, &gallery));
     STEP(gkl_gallery_enroll(gallery, ensemble, labels, options));
@@ -216,10 +214,10 @@ static void recognize_and_place(const inputs_t *in, gkl_options_t *options)
     STEP(gkl_gallery_save(gallery, "faults.gkl"));
     STEP(gkl_gallery_load("faults.gkl", &loaded));
     STEP(gkl_gallery_cluster(loaded, 2, found));
-    STEP(gkl_gallery_query(loaded, ensemble, 1, options, found, in->out.at, NULL, NULL));
-    STEP(gkl_place_sensors(basis, 5, NULL, NULL, 0, options, found, in->out.at + S));
+    STEP(gkl_gallery_query(loaded, ensemble, 1, options, found, in->out.at, nullptr, nullptr));
+    STEP(gkl_place_sensors(basis, 5, nullptr, nullptr, 0, options, found, in->out.at + S));
     STEP(gkl_sensors_create(basis, found, 5, options, &sensors));
-    STEP(gkl_sensors_reconstruct(sensors, in->complete.at, 4, options, NULL, GKL_FLOAT64, in->out.at + T));
+    STEP(gkl_sensors_reconstruct(sensors, in->complete.at, 4, options, nullptr, GKL_FLOAT64, in->out.at + T));
     gkl_sensors_free(sensors);
     gkl_gallery_free(loaded);
     gkl_gallery_free(gallery);
@@ -237,17 +235,17 @@ static void sweep(kind_t kind, int32_t answer)
     for (int i = 2; i < T; i++)
         AT(in.gappy, 1, i) = NAN; /* singular */
     for (size_t j = 0; j < sizeof scenarios / sizeof *scenarios; j++) {
-        table_t expected = {0};
+        table_t expected = {};
         int64_t turn = -1;
         do {
-            gkl_options_t *options = NULL;
+            gkl_options_t *options = nullptr;
             memset(in.out.at, 0, sizeof(double) * 2 * S * T);
-            fault = (__typeof__(fault)){true, false, kind, turn, 0, 0, answer};
+            fault = (typeof(fault)){true, false, kind, turn, 0, 0, answer};
             STEP(gkl_options_create(&options));
             OK(gkl_options_set_int(options, GKL_OPTION_THREADS, 1));
             OK(gkl_options_set_int(options, GKL_OPTION_MODES, N));
             OK(gkl_options_set_int(options, GKL_OPTION_ITERATIONS, 4));
-            OK(gkl_options_set_progress(options, on_progress, NULL));
+            OK(gkl_options_set_progress(options, on_progress, nullptr));
             scenarios[j](&in, options);
             gkl_options_free(options);
             fault.watching = false;
@@ -282,7 +280,7 @@ TEST(repeated_single_fits_do_not_allocate)
 {
     const table_t data = waves(30, 20, 30), gappy = with_clouds(data, 20, 0.3), filled = zeros(2, 600);
     const gkl_basis_t *bases[] = {decomposed(wrapped(data), OPTIONS(GKL_OPTION_MODES, 20)),
-                                  learnt(as_series(gappy, 20), NULL).basis};
+                                  learnt(as_series(gappy, 20), nullptr).basis};
     for (int trial = 0; trial < 4; trial++) {
         const gkl_options_t *options = OPTIONS(GKL_OPTION_SOLVER, 1 + trial % 2);
         gkl_ensemble_t *ensemble = wrapped(rows_of(gappy, 0, 1));
@@ -290,10 +288,10 @@ TEST(repeated_single_fits_do_not_allocate)
         for (int s = 1; s < 30; s++) {
             const table_t next =
                 with_gaps(rows_of(gappy, s, 1), s < 10 ? 0 : 1 - pow(0.7, s - 9)); /* down to nothing */
-            fault = (__typeof__(fault)){s > 1, false, LAPACK, -1};
-            OK(gkl_ensemble_rebind(ensemble, next.at, NULL));
+            fault = (typeof(fault)){s > 1, false, LAPACK, -1};
+            OK(gkl_ensemble_rebind(ensemble, next.at, nullptr));
             OK(gkl_fit_update(fit));
-            OK(gkl_fit_fill(fit, 0, 1, GKL_FLOAT64, filled.at, filled.at + 600, NULL));
+            OK(gkl_fit_fill(fit, 0, 1, GKL_FLOAT64, filled.at, filled.at + 600, nullptr));
             fault.watching = false;
             assert_int_equal(fault.allocations, 0);
             BELOW(distance(rows_of(filled, 0, 1), refitted(bases[trial / 2], wrapped(next), options).filled),

@@ -25,7 +25,7 @@ static table_t equations(const gkl_basis_t *basis, const double *snapshot, doubl
 
 static table_t oracle(const gkl_basis_t *basis, const double *snapshot, double noise)
 {
-    double *side = NULL;
+    double *side = nullptr;
     const table_t rows = equations(basis, snapshot, noise, &side);
     return (table_t){1, rows.columns, least_squares(rows, side)};
 }
@@ -38,8 +38,8 @@ static gkl_basis_t *cosines(int64_t pixels, int64_t count)
         for (int64_t i = 0; i < pixels; i++)
             AT(modes, k, i) = sqrt((k ? 2. : 1.) / (double)pixels) *
                               cos(M_PI * (double)k * ((double)i + 0.5) / (double)pixels);
-    gkl_basis_t *basis = NULL;
-    OK(gkl_basis_create(pixels, count, modes.at, NULL, NULL, NULL, 0, &basis));
+    gkl_basis_t *basis = nullptr;
+    OK(gkl_basis_create(pixels, count, modes.at, nullptr, nullptr, nullptr, 0, &basis));
     KEEP(basis, basis);
     return basis;
 }
@@ -60,7 +60,7 @@ TEST(every_way_of_summing_matches_the_oracle)
             decomposed(wrapped(rows_of(data, 0, 60)), OPTIONS(GKL_OPTION_MODES, sizes[size]));
         for (int variant = 0; variant < 12; variant++) {
             const table_t gappy = masked[variant / 2];
-            const gkl_options_t *options = variant % 2 ? LEAST_SQUARES : NULL;
+            const gkl_options_t *options = variant % 2 ? LEAST_SQUARES : nullptr;
             const table_t batch = coefficients_of(fitted(basis, gappy, options), 60, sizes[size]);
             for (int s = 3; s < 60; s += 28) {
                 const table_t expected =
@@ -85,10 +85,10 @@ TEST(least_squares_is_accurate_on_contiguous_gaps)
             zeros(2, T); /* the second row differs, so that the two share no factorisation */
         for (int i = 0; i < T; i++)
             AT(gappy, 0, i) = i < seen ? exact.at[i] + 1e-12 * normal() : NAN;
-        double *side = NULL, singular[N];
+        double *side = nullptr, singular[N];
         svd(equations(basis, gappy.at, 0, &side), singular);
         const double condition = singular[0] / singular[N - 1];
-        gkl_fit_t *fit = fitted(basis, gappy, NULL);
+        gkl_fit_t *fit = fitted(basis, gappy, nullptr);
         BELOW(distance(coefficients_of(fit, 1, N), oracle(basis, gappy.at, 0)),
               fmax(1e-10, 1e-14 * condition));
         CLOSE(sqrt(diagnostic_of(fit, GKL_DIAGNOSTIC_CONDITION, 0)) / condition, 1,
@@ -132,12 +132,12 @@ TEST(diagnostics_leave_land_out)
         AT(data, j / 100, j % 100) = NAN;
     const gkl_basis_t *basis = decomposed(wrapped(data), OPTIONS(GKL_OPTION_MODES, 5));
     const table_t gappy = with_gaps(rows_of(data, 0, 1), 0.5), matrix = zeros(5, 5);
-    double *side = NULL, singular[5];
+    double *side = nullptr, singular[5];
     const table_t rows = equations(basis, gappy.at, 0, &side);
     const double p = (double)rows.rows / 200;
     svd(rows, singular);
     gappy.at[3] = 42; /* on land: kept, and not used */
-    const result_t r = refitted(basis, wrapped(gappy), NULL);
+    const result_t r = refitted(basis, wrapped(gappy), nullptr);
     const double expected[] = {200 * p,
                                pow(singular[4], 2),
                                pow(singular[0], 2),
@@ -158,8 +158,8 @@ TEST(shrunk_equals_least_squares_on_exact_data_in_any_unit)
     const table_t data = low_rank(40, 80, 5, 0.1, 0), gappy = with_gaps(rows_of(data, 30, 10), 0.7);
     static const double units[] = {1, 1e150, 1e-150};
     for (int j = 0; j < 3; j++) {
-        const gkl_basis_t *basis = decomposed(wrapped(affine(rows_of(data, 0, 30), units[j], 0)), NULL);
-        const result_t r = refitted(basis, wrapped(affine(gappy, units[j], 0)), NULL);
+        const gkl_basis_t *basis = decomposed(wrapped(affine(rows_of(data, 0, 30), units[j], 0)), nullptr);
+        const result_t r = refitted(basis, wrapped(affine(gappy, units[j], 0)), nullptr);
         BELOW(distance(affine(r.filled, 1 / units[j], 0), rows_of(data, 30, 10)), 1e-10);
         BELOW(distance(affine(r.errors, 1 / units[j], 0), zeros(10, 80)), 1e-10);
     }
@@ -172,7 +172,7 @@ TEST(results_fit_together_over_any_range)
     const gkl_basis_t *basis = decomposed(wrapped(rows_of(data, 0, 300)), OPTIONS(GKL_OPTION_MODES, 6));
     gappy.at[0] = -0.0;
     gappy.at[150] = truth.at[150] + 6;
-    const result_t r = refitted(basis, wrapped(gappy), NULL);
+    const result_t r = refitted(basis, wrapped(gappy), nullptr);
     const table_t model = zeros(400, 150), residual = zeros(400, 150), scores = zeros(400, 150);
     OK(gkl_fit_field(r.fit, GKL_FIELD_RECONSTRUCTION, 0, 400, GKL_FLOAT64, model.at));
     OK(gkl_fit_field(r.fit, GKL_FIELD_RESIDUAL, 0, 400, GKL_FLOAT64, residual.at));
@@ -190,11 +190,12 @@ TEST(results_fit_together_over_any_range)
     BELOW(10, scores.at[150]);
     CLOSE(coverage(r.filled, r.errors, truth, gappy), 0.9, 0.02);
     float part[2][150];
-    OK(gkl_fit_fill(r.fit, 398, 2, GKL_FLOAT32, part, NULL, NULL));
+    OK(gkl_fit_fill(r.fit, 398, 2, GKL_FLOAT32, part, nullptr, nullptr));
     for (int i = 0; i < 150; i++)
         CLOSE(part[1][i], AT(r.filled, 399, i), 1e-6);
-    REFUSED(gkl_fit_fill(r.fit, 399, 2, GKL_FLOAT32, part, NULL, NULL), GKL_ERROR_ARGUMENT, "within 400");
-    REFUSED(gkl_fit_fill(r.fit, 0, 1, GKL_UINT8, part, NULL, NULL), GKL_ERROR_ARGUMENT, "type 2");
+    REFUSED(gkl_fit_fill(r.fit, 399, 2, GKL_FLOAT32, part, nullptr, nullptr), GKL_ERROR_ARGUMENT,
+            "within 400");
+    REFUSED(gkl_fit_fill(r.fit, 0, 1, GKL_UINT8, part, nullptr, nullptr), GKL_ERROR_ARGUMENT, "type 2");
 }
 
 TEST(weights_act_as_repeated_pixels_and_the_noise_can_be_set)
@@ -220,8 +221,8 @@ TEST(weights_act_as_repeated_pixels_and_the_noise_can_be_set)
     BELOW(distance(coefficients_of(fitted(basis, twice[1], OPTIONS(GKL_OPTION_NOISE, 2.5)), 1, 4),
                    oracle(basis, twice[1].at, 2.5)),
           1e-12);
-    gkl_fit_t *fit = NULL;
-    REFUSED(gkl_fit(basis, weighted, NULL, &fit), GKL_ERROR_SIZE, "30 pixels");
+    gkl_fit_t *fit = nullptr;
+    REFUSED(gkl_fit(basis, weighted, nullptr, &fit), GKL_ERROR_SIZE, "30 pixels");
     REFUSED(gkl_fit(cosines(30, 3), weighted, OPTIONS(GKL_OPTION_SOLVER, GKL_SOLVER_SHRUNK), &fit),
             GKL_ERROR_ARGUMENT, "eigenvalues");
 }

@@ -10,7 +10,7 @@ typedef struct {
     gkl_gallery_t *gallery;
 } scene_t;
 
-static scene_t scene(void)
+static scene_t scene()
 {
     const table_t pattern = low_rank(1, T, 1, 1, 1), span = low_rank(N, T, 1, 1, 1),
                   centres = low_rank(2 * LABELS, N, 1, 1, 3), points = zeros(3 * COUNT, N);
@@ -26,8 +26,8 @@ static scene_t scene(void)
     s.basis = decomposed(wrapped(all), OPTIONS(GKL_OPTION_MODES, N));
     OK(gkl_gallery_create(s.basis, &s.gallery));
     KEEP(gallery, s.gallery);
-    OK(gkl_gallery_enroll(s.gallery, wrapped(rows_of(s.enrolled, 0, 10)), s.labels, NULL));
-    OK(gkl_gallery_enroll(s.gallery, wrapped(rows_of(s.enrolled, 10, COUNT - 10)), s.labels + 10, NULL));
+    OK(gkl_gallery_enroll(s.gallery, wrapped(rows_of(s.enrolled, 0, 10)), s.labels, nullptr));
+    OK(gkl_gallery_enroll(s.gallery, wrapped(rows_of(s.enrolled, 10, COUNT - 10)), s.labels + 10, nullptr));
     return s;
 }
 
@@ -35,7 +35,7 @@ static int count_verdicts(const gkl_gallery_t *gallery, table_t probes, gkl_verd
 {
     int32_t verdicts[COUNT];
     int count = 0;
-    OK(gkl_gallery_query(gallery, wrapped(probes), 1, NULL, NULL, NULL, NULL, verdicts));
+    OK(gkl_gallery_query(gallery, wrapped(probes), 1, nullptr, nullptr, nullptr, nullptr, verdicts));
     for (int64_t s = 0; s < probes.rows; s++)
         count += verdicts[s] == (int32_t)verdict;
     return count;
@@ -67,16 +67,16 @@ static double oracle(const scene_t *s, gkl_distance_t kind, table_t probe, table
 TEST(distances_count_only_what_was_seen)
 {
     const scene_t s = scene();
-    const table_t enrolled = coefficients_of(fitted(s.basis, s.enrolled, NULL), COUNT, N),
+    const table_t enrolled = coefficients_of(fitted(s.basis, s.enrolled, nullptr), COUNT, N),
                   misses = zeros(1, T);
     for (int trial = 0; trial < 6; trial++) {
         const gkl_distance_t kind = (gkl_distance_t)(1 + trial / 2);
         const table_t probe = with_gaps(rows_of(s.probes, trial, 1), trial % 2 * 0.6);
-        gkl_fit_t *fit = fitted(s.basis, probe, NULL);
+        gkl_fit_t *fit = fitted(s.basis, probe, nullptr);
         int64_t labels[LABELS];
         double distances[LABELS], residual = 0;
         OK(gkl_gallery_query(s.gallery, wrapped(probe), LABELS, OPTIONS(GKL_OPTION_DISTANCE, kind), labels,
-                             distances, &residual, NULL));
+                             distances, &residual, nullptr));
         for (int rank = 0; rank < LABELS; rank++) {
             double nearest = INFINITY;
             for (int j = 0; j < EACH; j++)
@@ -97,7 +97,8 @@ TEST(verdicts_tell_the_known_from_strangers_and_from_other_things)
 {
     const scene_t s = scene();
     int64_t labels[COUNT];
-    OK(gkl_gallery_query(s.gallery, wrapped(with_gaps(s.probes, 0.7)), 1, NULL, labels, NULL, NULL, NULL));
+    OK(gkl_gallery_query(s.gallery, wrapped(with_gaps(s.probes, 0.7)), 1, nullptr, labels, nullptr, nullptr,
+                         nullptr));
     assert_memory_equal(labels, s.labels, sizeof labels);
     assert_int_equal(count_verdicts(s.gallery, s.probes, GKL_VERDICT_KNOWN), COUNT);
     BELOW(0.8 * COUNT, count_verdicts(s.gallery, s.strangers, GKL_VERDICT_UNKNOWN));
@@ -117,16 +118,17 @@ TEST(removing_naming_saving_and_clustering)
     OK(gkl_gallery_set_name(s.gallery, 99, "second"));
     OK(gkl_gallery_remove(s.gallery, 100));
     REFUSED(gkl_gallery_remove(s.gallery, 100), GKL_ERROR_ARGUMENT, "label 100");
-    OK(gkl_gallery_to_bytes(s.gallery, NULL, 0, &size));
+    OK(gkl_gallery_to_bytes(s.gallery, nullptr, 0, &size));
     char *bytes = ROOM(char, size);
-    gkl_gallery_t *loaded = NULL;
-    const char *name = NULL;
+    gkl_gallery_t *loaded = nullptr;
+    const char *name = nullptr;
     OK(gkl_gallery_to_bytes(s.gallery, bytes, size, &size));
     OK(gkl_gallery_from_bytes(bytes, size, &loaded));
     KEEP(gallery, loaded);
-    OK(gkl_gallery_contents(loaded, &snapshots, &labels, NULL));
+    OK(gkl_gallery_contents(loaded, &snapshots, &labels, nullptr));
     assert_true(snapshots == COUNT - EACH && labels == LABELS - 1);
-    OK(gkl_gallery_query(loaded, wrapped(rows_of(s.probes, EACH, 1)), 1, NULL, &nearest, NULL, NULL, NULL));
+    OK(gkl_gallery_query(loaded, wrapped(rows_of(s.probes, EACH, 1)), 1, nullptr, &nearest, nullptr, nullptr,
+                         nullptr));
     OK(gkl_gallery_name(loaded, nearest, &name));
     assert_string_equal(name, "second");
     assert_int_equal(count_verdicts(loaded, rows_of(s.probes, 0, EACH), GKL_VERDICT_KNOWN), 0);
@@ -135,22 +137,24 @@ TEST(removing_naming_saving_and_clustering)
 TEST(what_cannot_be_answered_gets_no_label)
 {
     const scene_t s = scene();
-    gkl_gallery_t *empty = NULL;
+    gkl_gallery_t *empty = nullptr;
     int64_t label = -7, snapshots = 0;
     OK(gkl_gallery_create(s.basis, &empty));
     KEEP(gallery, empty);
     const gkl_ensemble_t *one = wrapped(rows_of(s.probes, 0, 1)),
                          *nothing = wrapped(with_gaps(zeros(1, T), 1));
-    REFUSED(gkl_gallery_query(empty, one, 1, NULL, &label, NULL, NULL, NULL), GKL_ERROR_DATA, "empty");
-    REFUSED(gkl_gallery_query(s.gallery, wrapped(zeros(1, T - 1)), 1, NULL, &label, NULL, NULL, NULL),
-            GKL_ERROR_SIZE, "239 pixels");
-    REFUSED(gkl_gallery_query(s.gallery, nothing, 1, NULL, &label, NULL, NULL, NULL), GKL_ERROR_DATA,
-            "no observations");
-    REFUSED(gkl_gallery_query(s.gallery, one, LABELS + 1, NULL, &label, NULL, NULL, NULL), GKL_ERROR_SIZE,
-            "12 are enrolled");
+    REFUSED(gkl_gallery_query(empty, one, 1, nullptr, &label, nullptr, nullptr, nullptr), GKL_ERROR_DATA,
+            "empty");
+    REFUSED(
+        gkl_gallery_query(s.gallery, wrapped(zeros(1, T - 1)), 1, nullptr, &label, nullptr, nullptr, nullptr),
+        GKL_ERROR_SIZE, "239 pixels");
+    REFUSED(gkl_gallery_query(s.gallery, nothing, 1, nullptr, &label, nullptr, nullptr, nullptr),
+            GKL_ERROR_DATA, "no observations");
+    REFUSED(gkl_gallery_query(s.gallery, one, LABELS + 1, nullptr, &label, nullptr, nullptr, nullptr),
+            GKL_ERROR_SIZE, "12 are enrolled");
     assert_int_equal(label, -7);
-    REFUSED(gkl_gallery_enroll(s.gallery, nothing, &label, NULL), GKL_ERROR_DATA, "no observations");
-    OK(gkl_gallery_contents(s.gallery, &snapshots, NULL, NULL));
+    REFUSED(gkl_gallery_enroll(s.gallery, nothing, &label, nullptr), GKL_ERROR_DATA, "no observations");
+    OK(gkl_gallery_contents(s.gallery, &snapshots, nullptr, nullptr));
     assert_int_equal(snapshots, COUNT);
 }
 

@@ -7,17 +7,17 @@ TEST(exact_data_is_recovered_tall_or_wide)
         {60, 200, 3}, {200, 60, 5}, {30, 5000, 4}, {8000, 20, 2}, {120, 150, 20}};
     for (int j = 0; j < 5; j++) {
         const table_t truth = affine(low_rank(shapes[j][0], shapes[j][1], shapes[j][2], 0.8, 0), 1, 3);
-        const result_t r = learnt(wrapped(with_gaps(truth, 0.25)), NULL);
+        const result_t r = learnt(wrapped(with_gaps(truth, 0.25)), nullptr);
         assert_int_equal(value_of(r.basis, GKL_BASIS_MODES), shapes[j][2]);
         BELOW(distance(r.filled, truth), 1e-7);
-        BELOW(skewness(r.basis, NULL), 1e-10);
+        BELOW(skewness(r.basis, nullptr), 1e-10);
     }
 }
 
 TEST(the_basis_and_the_errors_estimate_the_truth)
 {
     const table_t truth = low_rank(200, 300, 5, 0.7, 0.3), gappy = with_gaps(truth, 0.5);
-    const result_t r = learnt(wrapped(gappy), NULL);
+    const result_t r = learnt(wrapped(gappy), nullptr);
     const gkl_basis_t *unmarred = decomposed(wrapped(truth), OPTIONS(GKL_OPTION_MODES, 5));
     double common = 0;
     assert_int_equal(value_of(r.basis, GKL_BASIS_MODES), 5);
@@ -38,9 +38,9 @@ TEST(small_sparse_tables_are_never_much_worse_than_the_mean)
         reseed((uint64_t)seed);
         const double noise = (double[]){0, 0.3, 1}[seed / 100];
         const table_t truth = low_rank(40, 15, 2, 1, noise), gappy = with_gaps(truth, 0.6);
-        const result_t r = learnt(as_series(gappy, 0), noise > 0 ? OPTIONS(GKL_OPTION_MODES, 8) : NULL);
+        const result_t r = learnt(as_series(gappy, 0), noise > 0 ? OPTIONS(GKL_OPTION_MODES, 8) : nullptr);
         BELOW(gap_error(r.filled, truth, gappy), 1.1 * gap_error(mean_filled(gappy), truth, gappy));
-        end_test(NULL);
+        end_test(nullptr);
     }
 }
 
@@ -54,7 +54,7 @@ TEST(modes_and_passes_can_be_fixed)
     double spectra[7][9];
     OK(gkl_fit_outcome(r.fit, &stop, &passes, &width));
     assert_true(stop == GKL_STOP_CAP && passes == 7 && width == 9);
-    OK(gkl_fit_history(r.fit, NULL, spectra[0]));
+    OK(gkl_fit_history(r.fit, nullptr, spectra[0]));
     CLOSE(spectra[6][0] / array_of(r.basis, GKL_ARRAY_EIGENVALUES).at[0], 1, 0.2);
 }
 
@@ -64,8 +64,8 @@ TEST(columns_may_be_in_any_units)
                   mixed = copy_of(gappy);
     EACH_CELL (j, mixed)
         mixed.at[j] = (mixed.at[j] + (double)(j % 12)) * pow(10, (double)(j % 12) - 6);
-    const result_t r = learnt(wrapped(mixed), NULL);
-    BELOW(skewness(r.basis, NULL), 1e-10);
+    const result_t r = learnt(wrapped(mixed), nullptr);
+    BELOW(skewness(r.basis, nullptr), 1e-10);
     EACH_CELL (j, mixed)
         r.filled.at[j] = r.filled.at[j] / pow(10, (double)(j % 12) - 6) - (double)(j % 12);
     BELOW(distance(r.filled, learnt(wrapped(gappy), OPTIONS(GKL_OPTION_SCALING, GKL_SCALING_PIXEL)).filled),
@@ -83,7 +83,7 @@ TEST(logarithms_and_bounds_apply_to_their_own_variable)
     OK(gkl_ensemble_set_variables(ensemble, 2, (const int64_t[]){25, 15}));
     OK(gkl_ensemble_set_log(ensemble, 0, 1));
     OK(gkl_ensemble_set_bounds(ensemble, 1, 0, INFINITY));
-    const result_t r = learnt(ensemble, NULL);
+    const result_t r = learnt(ensemble, nullptr);
     EACH_CELL (j, truth)
         CLOSE(r.filled.at[j], isnan(gappy.at[j]) ? fmax(truth.at[j], 0) : truth.at[j],
               1e-7 * fmax(fabs(truth.at[j]), 1));
@@ -94,7 +94,7 @@ TEST(weak_cells_are_flagged)
     const table_t gappy = with_gaps(low_rank(30, 20, 2, 1, 0.1), 0.1);
     EACH_CELL (j, gappy)
         gappy.at[j] = (j / 20 % 2 == 0) != (j % 20 < 10) || j / 20 == 6 || j % 20 == 19 ? NAN : gappy.at[j];
-    const result_t r = learnt(wrapped(gappy), NULL);
+    const result_t r = learnt(wrapped(gappy), nullptr);
     EACH_CELL (j, gappy) {
         const bool apart = (j / 20 % 2 == 0) != (j % 20 < 10) || j / 20 == 6;
         assert_int_equal(r.flags[j], j % 20 == 19         ? GKL_FLAG_UNFILLABLE
@@ -108,14 +108,14 @@ TEST(weak_cells_are_flagged)
 TEST(degenerate_data_has_an_answer)
 {
     const table_t constant = affine(zeros(9, 7), 1, 2.5), gappy = with_gaps(constant, 0.2);
-    const result_t r = learnt(as_series(gappy, 7), NULL);
+    const result_t r = learnt(as_series(gappy, 7), nullptr);
     assert_int_equal(value_of(r.basis, GKL_BASIS_MODES), 0);
     BELOW(distance(r.filled, constant), 0);
     for (int64_t rows = 1; rows <= 4; rows++) {
         for (int64_t columns = 1; columns <= 4; columns++) {
             const table_t tiny = with_gaps(low_rank(rows, columns, 1, 1, 0.1), 0.3);
             tiny.at[0] = 1;
-            const result_t small = learnt(as_series(tiny, rows % 2), NULL);
+            const result_t small = learnt(as_series(tiny, rows % 2), nullptr);
             EACH_CELL (j, tiny)
                 assert_int_equal(!isfinite(small.filled.at[j] + small.errors.at[j]),
                                  small.flags[j] == GKL_FLAG_UNFILLABLE);
@@ -125,8 +125,8 @@ TEST(degenerate_data_has_an_answer)
 
 static uint8_t *points_of(const gkl_ensemble_t *ensemble, gkl_options_t *options, table_t data, double *share)
 {
-    gkl_mask_t *points = NULL;
-    uint8_t *hidden = ROOM(uint8_t, data.rows * data.columns);
+    gkl_mask_t *points = nullptr;
+    uint8_t *hidden = ROOM(uint8_t, data.rows *data.columns);
     OK(gkl_validation_points(ensemble, options, &points));
     KEEP(mask, points);
     OK(gkl_mask_read(points, 0, data.rows, hidden));
@@ -154,8 +154,8 @@ TEST(validation_borrows_gap_shapes_and_can_be_supplied)
           0);
     points_of(wrapped(truth), OPTIONS(GKL_OPTION_SEED, 5), truth, &share); /* nothing to borrow */
     CLOSE(share, 0.17, 0.04);
-    gkl_basis_t *basis = NULL;
-    REFUSED(gkl_learn(wrapped(rows_of(gappy, 0, 9)), options, &basis, NULL), GKL_ERROR_SIZE,
+    gkl_basis_t *basis = nullptr;
+    REFUSED(gkl_learn(wrapped(rows_of(gappy, 0, 9)), options, &basis, nullptr), GKL_ERROR_SIZE,
             "validation points");
 }
 

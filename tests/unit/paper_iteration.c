@@ -61,15 +61,15 @@ TEST(an_ensemble_too_large_to_store_gives_the_same_answer)
         wide.at[j] = AT(gappy, j / wide.columns, j % T);
     const gkl_options_t *options = OPTIONS(PAPER, GKL_OPTION_MODES, 3, GKL_OPTION_ITERATIONS, 2);
     const result_t small = learnt(wrapped(gappy), options);
-    gkl_fit_t *fit = NULL;
-    OK(gkl_learn(wrapped(wide), options, NULL, &fit));
+    gkl_fit_t *fit = nullptr;
+    OK(gkl_learn(wrapped(wide), options, nullptr, &fit));
     KEEP(fit, fit);
     double changes[2][2];
-    OK(gkl_fit_history(small.fit, changes[0], NULL));
-    OK(gkl_fit_history(fit, changes[1], NULL));
+    OK(gkl_fit_history(small.fit, changes[0], nullptr));
+    OK(gkl_fit_history(fit, changes[1], nullptr));
     CLOSE(changes[0][1], changes[1][1], 1e-9);
     const table_t last = zeros(1, wide.columns);
-    OK(gkl_fit_fill(fit, S - 1, 1, GKL_FLOAT64, last.at, NULL, NULL));
+    OK(gkl_fit_fill(fit, S - 1, 1, GKL_FLOAT64, last.at, nullptr, nullptr));
     BELOW(distance((table_t){1, T, last.at + last.columns - T}, rows_of(small.filled, S - 1, 1)), 1e-9);
 }
 
@@ -79,7 +79,7 @@ TEST(exact_data_converges_to_the_tolerance)
     const result_t r =
         learnt(wrapped(gappy), OPTIONS(PAPER, GKL_OPTION_MODES, 3, GKL_OPTION_TOLERANCE, 1e-11));
     gkl_stop_t stop = GKL_STOP_NONE;
-    OK(gkl_fit_outcome(r.fit, &stop, NULL, NULL));
+    OK(gkl_fit_outcome(r.fit, &stop, nullptr, nullptr));
     assert_int_equal(stop, GKL_STOP_CONVERGED);
     BELOW(distance(r.filled, truth), 1e-8);
 }
@@ -101,7 +101,7 @@ TEST(a_cancel_is_a_result)
     const result_t r = learnt(wrapped(gappy), options);
     gkl_stop_t stop = GKL_STOP_NONE;
     int64_t passes = 0;
-    OK(gkl_fit_outcome(r.fit, &stop, &passes, NULL));
+    OK(gkl_fit_outcome(r.fit, &stop, &passes, nullptr));
     assert_true(stop == GKL_STOP_CANCELLED && passes == 4);
     BELOW(distance(r.filled, learnt(wrapped(gappy), OPTIONS(PAPER, GKL_OPTION_MODES, 3, GKL_OPTION_ITERATIONS,
                                                             4, GKL_OPTION_TOLERANCE, 0))

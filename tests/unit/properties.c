@@ -17,7 +17,7 @@ static problem_t problem(int seed)
 
 static uint8_t *numbers_in(table_t table, bool wanted)
 {
-    uint8_t *bytes = ROOM(uint8_t, table.rows * table.columns);
+    uint8_t *bytes = ROOM(uint8_t, table.rows *table.columns);
     EACH_CELL (j, table)
         bytes[j] = !isnan(table.at[j]) == wanted;
     return bytes;
@@ -25,7 +25,7 @@ static uint8_t *numbers_in(table_t table, bool wanted)
 
 static gkl_mask_t *mask_of(table_t table, bool numbers)
 {
-    gkl_mask_t *mask = NULL;
+    gkl_mask_t *mask = nullptr;
     OK(gkl_mask_create(numbers_in(table, numbers), table.rows, table.columns, table.columns, 1, &mask));
     KEEP(mask, mask);
     return mask;
@@ -34,7 +34,8 @@ static gkl_mask_t *mask_of(table_t table, bool numbers)
 static table_t fill(int method, problem_t p, const gkl_ensemble_t *ensemble)
 {
     if (method == FIT)
-        return refitted(decomposed(wrapped(p.complete), OPTIONS(GKL_OPTION_MODES, 3)), ensemble, NULL).filled;
+        return refitted(decomposed(wrapped(p.complete), OPTIONS(GKL_OPTION_MODES, 3)), ensemble, nullptr)
+            .filled;
     gkl_options_t *options = method == PAPER ? OPTIONS(GKL_OPTION_METHOD, GKL_METHOD_PAPER, GKL_OPTION_MODES,
                                                        3, GKL_OPTION_ITERATIONS, 5)
 
@@ -78,9 +79,9 @@ TEST(changing_units_and_offset)
               1e-6);
     }
     const table_t field = with_clouds(waves(30, 20, 24), 20, 0.4);
-    const result_t plain = learnt(as_series(field, 20), NULL);
+    const result_t plain = learnt(as_series(field, 20), nullptr);
     for (int j = 0; j < 5; j++) {
-        const result_t r = learnt(as_series(affine(field, changes[j][0], changes[j][1]), 20), NULL);
+        const result_t r = learnt(as_series(affine(field, changes[j][0], changes[j][1]), 20), nullptr);
         BELOW(distance(affine(r.filled, 1 / changes[j][0], -changes[j][1] / changes[j][0]), plain.filled),
               1e-5);
         BELOW(distance(affine(r.errors, 1 / fabs(changes[j][0]), 0), plain.errors), 1e-4);
@@ -96,9 +97,9 @@ TEST(the_layout_and_what_lies_under_the_mask)
             littered.at[j] = !isnan(littered.at[j]) ? littered.at[j] : j % 3 ? 1e300 * normal() : INFINITY;
         gkl_ensemble_t *e[2];
         OK(gkl_ensemble_wrap(transposed(p.gappy).at, GKL_FLOAT64, p.gappy.rows, p.gappy.columns, 1,
-                             p.gappy.rows, NULL, NULL, e));
+                             p.gappy.rows, nullptr, nullptr, e));
         OK(gkl_ensemble_wrap(littered.at, GKL_FLOAT64, p.gappy.rows, p.gappy.columns, p.gappy.columns, 1,
-                             mask_of(p.gappy, true), NULL, e + 1));
+                             mask_of(p.gappy, true), nullptr, e + 1));
         for (int j = 0; j < 2; j++) {
             KEEP(ensemble, e[j]);
             BELOW(distance(fill(trial % METHODS, p, e[j]), expected), 0);

@@ -15,10 +15,10 @@ static double error_on_grid(table_t truth, table_t gappy, int64_t dimensions, co
 TEST(grids_of_one_to_three_dimensions_help)
 {
     const table_t truth = waves(S, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4);
-    const double plain = error_on_grid(truth, gappy, 0, NULL, NULL);
-    BELOW(error_on_grid(truth, gappy, 1, (const int64_t[]){T}, NULL), 0.9 * plain);
-    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){ROWS, COLUMNS}, NULL), 0.6 * plain);
-    BELOW(error_on_grid(truth, gappy, 3, (const int64_t[]){3, ROWS / 3, COLUMNS}, NULL), 0.6 * plain);
+    const double plain = error_on_grid(truth, gappy, 0, nullptr, nullptr);
+    BELOW(error_on_grid(truth, gappy, 1, (const int64_t[]){T}, nullptr), 0.9 * plain);
+    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){ROWS, COLUMNS}, nullptr), 0.6 * plain);
+    BELOW(error_on_grid(truth, gappy, 3, (const int64_t[]){3, ROWS / 3, COLUMNS}, nullptr), 0.6 * plain);
     BELOW(plain, 1.02 * gap_error(learnt(as_series(gappy, ROWS), OPTIONS(GKL_OPTION_REFINE, 0)).filled, truth,
                                   gappy));
 }
@@ -44,18 +44,18 @@ static table_t membrane_filled(table_t gappy, int64_t columns)
 TEST(slopes_carry_into_the_gaps)
 {
     const table_t truth = waves(12, 500, 20), gappy = with_clouds(truth, 500, 0.3);
-    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){500, 20}, NULL),
+    BELOW(error_on_grid(truth, gappy, 2, (const int64_t[]){500, 20}, nullptr),
           0.7 * gap_error(membrane_filled(gappy, 20), truth, gappy));
 }
 
 TEST(one_observation_is_not_spread_over_the_grid)
 {
     const table_t truth = waves(S, ROWS, COLUMNS), lone = zeros(1, T);
-    const gkl_basis_t *basis = learnt(as_series(with_clouds(truth, ROWS, 0.4), ROWS), NULL).basis;
+    const gkl_basis_t *basis = learnt(as_series(with_clouds(truth, ROWS, 0.4), ROWS), nullptr).basis;
     const double *mean = array_of(basis, GKL_ARRAY_MEAN).at;
     EACH_CELL (j, lone)
         lone.at[j] = j == 0 ? mean[0] + 2 : NAN;
-    const table_t filled = refitted(basis, wrapped(lone), NULL).filled;
+    const table_t filled = refitted(basis, wrapped(lone), nullptr).filled;
     double squares = 0;
     for (int i = T / 2; i < T; i++)
         squares += pow(filled.at[i] - mean[i], 2);
@@ -66,7 +66,7 @@ TEST(a_shuffled_grid_costs_nothing)
 {
     const table_t truth = waves(S, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
                   mixed[2] = {zeros(S, T), zeros(S, T)};
-    int order[T] = {0};
+    int order[T] = {};
     for (int i = 0; i < T; i++) {
         const int j = (int)(uniform() * (i + 1));
         order[i] = order[j];
@@ -76,8 +76,8 @@ TEST(a_shuffled_grid_costs_nothing)
         mixed[0].at[j] = AT(truth, j / T, order[j % T]);
         mixed[1].at[j] = AT(gappy, j / T, order[j % T]);
     }
-    BELOW(error_on_grid(mixed[0], mixed[1], 2, (const int64_t[]){ROWS, COLUMNS}, NULL),
-          1.02 * error_on_grid(mixed[0], mixed[1], 0, NULL, NULL));
+    BELOW(error_on_grid(mixed[0], mixed[1], 2, (const int64_t[]){ROWS, COLUMNS}, nullptr),
+          1.02 * error_on_grid(mixed[0], mixed[1], 0, nullptr, nullptr));
 }
 
 TEST(a_periodic_grid_fills_across_its_seam)
@@ -96,7 +96,7 @@ TEST(a_periodic_grid_fills_across_its_seam)
     for (uint8_t periodic = 0; periodic < 2; periodic++) {
         gkl_ensemble_t *ensemble = wrapped(gappy);
         OK(gkl_ensemble_set_grid(ensemble, 0, 1, (const int64_t[]){RING}, &periodic));
-        errors[periodic] = gap_error(learnt(ensemble, NULL).filled, truth, seam);
+        errors[periodic] = gap_error(learnt(ensemble, nullptr).filled, truth, seam);
     }
     BELOW(errors[1], 0.8 * errors[0]);
 }
@@ -104,7 +104,7 @@ TEST(a_periodic_grid_fills_across_its_seam)
 TEST(times_help_in_any_order_and_unit_and_fill_empty_snapshots)
 {
     const table_t truth = zeros(400, 12), reversed = zeros(400, 12);
-    double times[400], stamps[400], errors[2] = {0};
+    double times[400], stamps[400], errors[2] = {};
     for (int s = 1; s < 400; s++) {
         const double step = s % 7 == 0 ? 0 : 2 * uniform(); /* uneven, and some repeat */
         times[s] = (s > 1 ? times[s - 1] : (times[0] = 0)) + step;
@@ -122,13 +122,13 @@ TEST(times_help_in_any_order_and_unit_and_fill_empty_snapshots)
     for (int turn = 0; turn < 2; turn++) {
         gkl_ensemble_t *ensemble = wrapped(turn ? reversed : gappy);
         OK(gkl_ensemble_set_times(ensemble, turn ? stamps : times));
-        const table_t found = learnt(ensemble, NULL).filled, filled = zeros(400, 12);
+        const table_t found = learnt(ensemble, nullptr).filled, filled = zeros(400, 12);
         EACH_CELL (j, found)
             AT(filled, turn ? 399 - j / 12 : j / 12, j % 12) = found.at[j];
         errors[turn] = gap_error(filled, truth, gappy);
         BELOW(gap_error(filled, truth, empties), 0.3 * gap_error(mean_filled(gappy), truth, empties));
     }
-    BELOW(errors[0], 0.4 * gap_error(learnt(wrapped(gappy), NULL).filled, truth, gappy));
+    BELOW(errors[0], 0.4 * gap_error(learnt(wrapped(gappy), nullptr).filled, truth, gappy));
     CLOSE(errors[1] / errors[0], 1, 0.1);
 }
 
@@ -139,7 +139,7 @@ TEST(error_bars_hold_for_new_snapshots)
         const table_t truth = waves(100, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
                       later = rows_of(gappy, 70, 30);
         const result_t r =
-            refitted(learnt(as_series(rows_of(gappy, 0, 70), ROWS), NULL).basis, wrapped(later), NULL);
+            refitted(learnt(as_series(rows_of(gappy, 0, 70), ROWS), nullptr).basis, wrapped(later), nullptr);
         covered += coverage(r.filled, r.errors, rows_of(truth, 70, 30), later) / 4;
     }
     CLOSE(covered, 0.9, 0.05);
@@ -150,16 +150,17 @@ TEST(what_was_learnt_fills_a_lone_snapshot)
     const table_t truth = waves(100, ROWS, COLUMNS), gappy = with_clouds(truth, ROWS, 0.4),
                   past = rows_of(gappy, 0, 70);
     const table_t later = rows_of(gappy, 70, 30), later_truth = rows_of(truth, 70, 30);
-    const result_t r = learnt(as_series(past, ROWS), NULL), batch = refitted(r.basis, wrapped(later), NULL);
+    const result_t r = learnt(as_series(past, ROWS), nullptr),
+                   batch = refitted(r.basis, wrapped(later), nullptr);
     CLOSE(coverage(r.filled, r.errors, rows_of(truth, 0, 70), past), 0.9, 0.05);
     BELOW(gap_error(batch.filled, later_truth, later),
           1.2 * gap_error(r.filled, rows_of(truth, 0, 70), past));
-    const result_t lone = refitted(r.basis, as_series(rows_of(later, 9, 1), 0), NULL);
+    const result_t lone = refitted(r.basis, as_series(rows_of(later, 9, 1), 0), nullptr);
     BELOW(distance(lone.filled, rows_of(batch.filled, 9, 1)), 1e-6);
     BELOW(distance(lone.errors, rows_of(batch.errors, 9, 1)), 1e-6);
-    BELOW(distance(refitted(r.basis, as_series(past, 0), NULL).filled, r.filled), 0);
+    BELOW(distance(refitted(r.basis, as_series(past, 0), nullptr).filled, r.filled), 0);
     const table_t part = zeros(3, T);
-    OK(gkl_fit_fill(r.fit, 20, 3, GKL_FLOAT64, part.at, NULL, NULL));
+    OK(gkl_fit_fill(r.fit, 20, 3, GKL_FLOAT64, part.at, nullptr, nullptr));
     BELOW(distance(part, rows_of(r.filled, 20, 3)), 0);
 }
 
@@ -172,7 +173,7 @@ TEST(polishing_betters_the_modes_and_leaves_the_fill)
     for (int polish = 0; polish < 2; polish++) {
         r[polish] = learnt(as_series(gappy, ROWS), OPTIONS(GKL_OPTION_MODES, 12, GKL_OPTION_POLISH, polish));
         OK(gkl_basis_commonality(r[polish].basis, unmarred, 10, common + polish));
-        BELOW(skewness(r[polish].basis, NULL), 1e-10);
+        BELOW(skewness(r[polish].basis, nullptr), 1e-10);
     }
     BELOW(distance(r[0].filled, r[1].filled), 0);
     BELOW(10 - common[1], 0.7 * (10 - common[0]));
@@ -191,13 +192,13 @@ TEST(each_variable_has_its_own_grid_and_scale)
     }
     gkl_ensemble_t *ensemble = wrapped(both);
     OK(gkl_ensemble_set_variables(ensemble, 2, (const int64_t[]){T, 500}));
-    OK(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, NULL));
-    OK(gkl_ensemble_set_grid(ensemble, 1, 2, (const int64_t[]){20, 25}, NULL));
-    const result_t r = learnt(ensemble, NULL);
+    OK(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){ROWS, COLUMNS}, nullptr));
+    OK(gkl_ensemble_set_grid(ensemble, 1, 2, (const int64_t[]){20, 25}, nullptr));
+    const result_t r = learnt(ensemble, nullptr);
     EACH_CELL (j, second)
         second.at[j] = 1e6 * AT(r.filled, j / 500, T + j % 500);
     BELOW(gap_error(second, parts[1], gaps[1]),
-          1.25 * error_on_grid(parts[1], gaps[1], 2, (const int64_t[]){20, 25}, NULL));
+          1.25 * error_on_grid(parts[1], gaps[1], 2, (const int64_t[]){20, 25}, nullptr));
     CLOSE(1e6 * expected_error(r.basis, 1) / gap_error(second, parts[1], gaps[1]), 1.2, 0.4);
 }
 

@@ -14,8 +14,8 @@ typedef struct {
 
 static blob_t bytes_of(const gkl_basis_t *basis)
 {
-    blob_t blob = {0};
-    OK(gkl_basis_to_bytes(basis, NULL, 0, &blob.size));
+    blob_t blob = {};
+    OK(gkl_basis_to_bytes(basis, nullptr, 0, &blob.size));
     blob.bytes = ROOM(unsigned char, blob.size + 8);
     REFUSED(gkl_basis_to_bytes(basis, blob.bytes, blob.size - 1, &blob.size), GKL_ERROR_SIZE, "needed");
     OK(gkl_basis_to_bytes(basis, blob.bytes, blob.size, &blob.size));
@@ -41,14 +41,15 @@ TEST(a_loaded_basis_gives_the_same_bits)
     OK(gkl_ensemble_set_log(ensemble, 0, 1));
     OK(gkl_ensemble_set_weights(ensemble, truth.at));
     OK(gkl_ensemble_set_note(ensemble, "chlorophyll"));
-    const gkl_basis_t *bases[] = {learnt(ensemble, NULL).basis, decomposed(wrapped(truth), NULL)};
+    const gkl_basis_t *bases[] = {learnt(ensemble, nullptr).basis, decomposed(wrapped(truth), nullptr)};
     for (int j = 0; j < 2; j++) {
         const blob_t blob = bytes_of(bases[j]);
-        gkl_basis_t *loaded = NULL;
-        const char *note = NULL;
+        gkl_basis_t *loaded = nullptr;
+        const char *note = nullptr;
         OK(gkl_basis_from_bytes(blob.bytes, blob.size, &loaded));
         KEEP(basis, loaded);
-        const result_t before = refitted(bases[j], ensemble, NULL), after = refitted(loaded, ensemble, NULL);
+        const result_t before = refitted(bases[j], ensemble, nullptr),
+                       after = refitted(loaded, ensemble, nullptr);
         BELOW(distance(before.filled, after.filled) + distance(before.errors, after.errors), 0);
         assert_memory_equal(bytes_of(loaded).bytes, blob.bytes, blob.size);
         OK(gkl_basis_note(loaded, &note));
@@ -58,8 +59,8 @@ TEST(a_loaded_basis_gives_the_same_bits)
 
 TEST(every_cut_and_every_flipped_bit_is_refused)
 {
-    const blob_t blob = bytes_of(decomposed(wrapped(low_rank(4, 5, 2, 1, 0)), NULL));
-    gkl_basis_t *basis = NULL;
+    const blob_t blob = bytes_of(decomposed(wrapped(low_rank(4, 5, 2, 1, 0)), nullptr));
+    gkl_basis_t *basis = nullptr;
     for (int64_t size = 0; size < blob.size; size++)
         REFUSED(gkl_basis_from_bytes(blob.bytes, size, &basis), GKL_ERROR_FORMAT, "truncated");
     REFUSED(gkl_basis_from_bytes(blob.bytes, blob.size + 8, &basis), GKL_ERROR_FORMAT, "damaged");
@@ -72,7 +73,7 @@ TEST(every_cut_and_every_flipped_bit_is_refused)
                              : "");
         blob.bytes[bit / 8] ^= (unsigned char)(1 << bit % 8);
     }
-    gkl_gallery_t *gallery = NULL;
+    gkl_gallery_t *gallery = nullptr;
     REFUSED(gkl_gallery_from_bytes(blob.bytes, blob.size, &gallery), GKL_ERROR_FORMAT, "not a gallery");
     REFUSED(gkl_basis_load("/no/such/file", &basis), GKL_ERROR_IO, "/no/such/file");
 }
@@ -82,8 +83,8 @@ TEST(a_failed_write_leaves_the_old_file_and_nothing_else)
     char folder[] = "saved-XXXXXX", path[64];
     assert_non_null(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/basis.gkl", folder);
-    const gkl_basis_t *small = decomposed(wrapped(low_rank(4, 5, 2, 1, 0)), NULL),
-                      *large = decomposed(wrapped(low_rank(9, 500, 8, 1, 0)), NULL);
+    const gkl_basis_t *small = decomposed(wrapped(low_rank(4, 5, 2, 1, 0)), nullptr),
+                      *large = decomposed(wrapped(low_rank(9, 500, 8, 1, 0)), nullptr);
     OK(gkl_basis_save(small, path));
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
@@ -100,8 +101,8 @@ TEST(a_failed_write_leaves_the_old_file_and_nothing_else)
 TEST(files_of_version_1_open_whole)
 {
     enum { S = 4, T = 120 };
-    gkl_basis_t *basis = NULL;
-    gkl_gallery_t *gallery = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_gallery_t *gallery = nullptr;
     OK(gkl_basis_load(SAVED_FOLDER "/basis_v1.gkl", &basis));
     OK(gkl_gallery_load(SAVED_FOLDER "/gallery_v1.gkl", &gallery));
     KEEP(basis, basis);
@@ -111,12 +112,12 @@ TEST(files_of_version_1_open_whole)
     EACH_CELL (j, answers)
         answers.at[j] = strtod(next, &next);
     gkl_ensemble_t *ensemble = as_series(rows_of(answers, 0, S), 0);
-    const result_t r = refitted(basis, ensemble, NULL);
+    const result_t r = refitted(basis, ensemble, nullptr);
     BELOW(distance(r.filled, rows_of(answers, S, S)), 1e-5);
     BELOW(distance(r.errors, rows_of(answers, 2 * S, S)), 1e-5);
     int64_t labels[S];
-    const char *name = NULL;
-    OK(gkl_gallery_query(gallery, ensemble, 1, NULL, labels, NULL, NULL, NULL));
+    const char *name = nullptr;
+    OK(gkl_gallery_query(gallery, ensemble, 1, nullptr, labels, nullptr, nullptr, nullptr));
     for (int s = 0; s < S; s++) {
         OK(gkl_gallery_name(gallery, labels[s], &name));
         assert_string_equal(name, ((const char *[]){"north", "east", "south", "west"})[s]);

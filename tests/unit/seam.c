@@ -65,8 +65,8 @@ static void *run(void *context)
     member_t *self = context;
     self->departure = compare_with_one_process(&self->process);
     self->wrong = count_wrong_endings(&self->process);
-    end_test(NULL);
-    return NULL;
+    end_test(nullptr);
+    return nullptr;
 }
 
 TEST(shared_pixels_give_the_answer_of_one_process)
@@ -76,13 +76,13 @@ TEST(shared_pixels_give_the_answer_of_one_process)
         member_t members[MOST];
         pthread_t threads[MOST];
         pthread_barrier_t barrier;
-        pthread_barrier_init(&barrier, NULL, (unsigned)ranks);
+        pthread_barrier_init(&barrier, nullptr, (unsigned)ranks);
         for (int rank = 0; rank < ranks; rank++)
             members[rank] = (member_t){{rank, ranks, trial / 2, share, members + rank}, members, &barrier};
         for (int rank = 0; rank < ranks; rank++)
-            assert_int_equal(pthread_create(threads + rank, NULL, run, members + rank), 0);
+            assert_int_equal(pthread_create(threads + rank, nullptr, run, members + rank), 0);
         for (int rank = 0; rank < ranks; rank++)
-            assert_int_equal(pthread_join(threads[rank], NULL), 0);
+            assert_int_equal(pthread_join(threads[rank], nullptr), 0);
         pthread_barrier_destroy(&barrier);
         for (int rank = 0; rank < ranks; rank++) {
             BELOW(members[rank].departure, 1e-5);
@@ -95,10 +95,8 @@ typedef struct {
     int64_t values, calls_left;
 } meter_t;
 
-static int32_t count_values(void *user, double *values, int64_t count, int32_t maximum)
+static int32_t count_values(void *user, double *, int64_t count, int32_t)
 {
-    (void)values;
-    (void)maximum;
     meter_t *meter = user;
     meter->values += count;
     return meter->calls_left-- == 0;
@@ -111,7 +109,7 @@ static int64_t values_exchanged(table_t gappy, int method, int passes, meter_t m
     REFUSED(gkl_learn(ensemble,
                       OPTIONS(GKL_OPTION_METHOD, method, GKL_OPTION_MODES, 8, GKL_OPTION_ITERATIONS, passes,
                               GKL_OPTION_TOLERANCE, 0, GKL_OPTION_SCALING, GKL_SCALING_COMMON),
-                      NULL, NULL),
+                      nullptr, nullptr),
             expected, "");
     return meter.values;
 }

@@ -56,15 +56,15 @@ TEST(each_greedy_sensor_reduces_the_variance_most)
 
 TEST(qr_takes_lapacks_pivots)
 {
-    const gkl_basis_t *basis = decomposed(wrapped(low_rank(30, T, N, 0.6, 0)), NULL);
+    const gkl_basis_t *basis = decomposed(wrapped(low_rank(30, T, N, 0.6, 0)), nullptr);
     for (int count = 1; count <= N + 3; count += 3) {
         const int m = count < N ? count : N, n = T, size = 100 * T;
-        int pivots[T] = {0}, info = 0;
+        int pivots[T] = {}, info = 0;
         int64_t positions[N + 3];
         dgeqp3_(&m, &n, transposed(rows_of(array_of(basis, GKL_ARRAY_MODES), 0, m)).at, &m, pivots,
                 ROOM(double, N), ROOM(double, size), &size, &info);
-        OK(gkl_place_sensors(basis, count, NULL, NULL, 0, OPTIONS(GKL_OPTION_PLACEMENT, GKL_PLACEMENT_QR),
-                             positions, NULL));
+        OK(gkl_place_sensors(basis, count, nullptr, nullptr, 0,
+                             OPTIONS(GKL_OPTION_PLACEMENT, GKL_PLACEMENT_QR), positions, nullptr));
         for (int j = 0; j < m; j++)
             assert_int_equal(positions[j], pivots[j] - 1);
     }
@@ -75,7 +75,7 @@ TEST(a_stream_gives_the_masked_fit)
     const table_t data = low_rank(40, T, 9, 0.7, 0.05);
     const gkl_basis_t *basis = decomposed(wrapped(data), OPTIONS(GKL_OPTION_MODES, N));
     int64_t positions[T];
-    OK(gkl_place_sensors(basis, T, NULL, NULL, 0, NULL, positions, NULL));
+    OK(gkl_place_sensors(basis, T, nullptr, nullptr, 0, nullptr, positions, nullptr));
     for (int trial = 0; trial < 6; trial++) {
         const int count = 3 + 4 * (trial / 2);
         const gkl_options_t *options = OPTIONS(GKL_OPTION_SOLVER, 1 + trial % 2);
@@ -84,21 +84,21 @@ TEST(a_stream_gives_the_masked_fit)
         EACH_CELL (j, readings)
             readings.at[j] = AT(gappy, j / count, positions[j % count]) =
                 AT(data, j / count, positions[j % count]);
-        gkl_sensors_t *sensors = NULL;
+        gkl_sensors_t *sensors = nullptr;
         OK(gkl_sensors_create(basis, positions, count, options, &sensors));
         KEEP(sensors, sensors);
-        OK(gkl_sensors_reconstruct(sensors, readings.at, 40, NULL, found.at, GKL_FLOAT64, filled.at));
+        OK(gkl_sensors_reconstruct(sensors, readings.at, 40, nullptr, found.at, GKL_FLOAT64, filled.at));
         const result_t r = refitted(basis, wrapped(gappy), options);
         BELOW(distance(filled, r.filled) + distance(found, coefficients_of(r.fit, 40, N)), 1e-9);
         readings.at[count + 2] = NAN;
-        REFUSED(gkl_sensors_reconstruct(sensors, readings.at, 40, NULL, found.at, GKL_FLOAT64, NULL),
+        REFUSED(gkl_sensors_reconstruct(sensors, readings.at, 40, nullptr, found.at, GKL_FLOAT64, nullptr),
                 GKL_ERROR_DATA, "reading 2 of snapshot 1");
     }
-    REFUSED(gkl_place_sensors(basis, T, NULL, positions, 1, NULL, positions + 1, NULL), GKL_ERROR_SIZE,
-            "89 pixels are free");
-    REFUSED(gkl_place_sensors(basis, 1, NULL, (const int64_t[]){4, 4}, 2, NULL, positions, NULL),
+    REFUSED(gkl_place_sensors(basis, T, nullptr, positions, 1, nullptr, positions + 1, nullptr),
+            GKL_ERROR_SIZE, "89 pixels are free");
+    REFUSED(gkl_place_sensors(basis, 1, nullptr, (const int64_t[]){4, 4}, 2, nullptr, positions, nullptr),
             GKL_ERROR_ARGUMENT, "twice");
-    REFUSED(gkl_place_sensors(basis, 1, NULL, (const int64_t[]){T}, 1, NULL, positions, NULL),
+    REFUSED(gkl_place_sensors(basis, 1, nullptr, (const int64_t[]){T}, 1, nullptr, positions, nullptr),
             GKL_ERROR_ARGUMENT, "outside");
 }
 

@@ -53,7 +53,7 @@ static double compare_on(const process_t *p, table_t truth, table_t gappy)
     const gkl_options_t *few = OPTIONS(GKL_OPTION_MODES, 4),
                         *exact = OPTIONS(GKL_OPTION_SOLVER, GKL_SOLVER_LEAST_SQUARES);
     const gkl_options_t *methods[] = {
-        NULL, OPTIONS(GKL_OPTION_METHOD, GKL_METHOD_PAPER, GKL_OPTION_MODES, 2, GKL_OPTION_ITERATIONS, 2)};
+        nullptr, OPTIONS(GKL_OPTION_METHOD, GKL_METHOD_PAPER, GKL_OPTION_MODES, 2, GKL_OPTION_ITERATIONS, 2)};
     const gkl_basis_t *shared = decomposed(make(p, truth, true), few),
                       *alone = decomposed(make(p, truth, false), few);
     const gkl_ensemble_t *part = make(p, gappy, true), *whole = make(p, gappy, false);
@@ -99,31 +99,31 @@ int count_wrong_endings(const process_t *p)
     AT(one_gap, 3, 49) = NAN;
     gkl_ensemble_t *logs = make(p, negative, true), *marred = make(p, gappy, true);
     OK(gkl_ensemble_set_log(logs, 0, 1));
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *fit = nullptr;
     const table_t own = own_part(p, truth);
     int wrong =
-        p->share(p->link, culprit ? NULL : wrapped(own), boundary(p, p->rank, 50), 50) != GKL_ERROR_DATA;
+        p->share(p->link, culprit ? nullptr : wrapped(own), boundary(p, p->rank, 50), 50) != GKL_ERROR_DATA;
     wrong += p->share(p->link, wrapped(rows_of(own, 0, 20 - culprit)), boundary(p, p->rank, 50), 50) !=
              (p->ranks > 1 ? GKL_ERROR_SIZE : GKL_OK);
-    wrong += gkl_learn(logs, NULL, &basis, NULL) != GKL_ERROR_DATA;
-    wrong += gkl_decompose(make(p, one_gap, true), NULL, &basis) != GKL_ERROR_DATA;
+    wrong += gkl_learn(logs, nullptr, &basis, nullptr) != GKL_ERROR_DATA;
+    wrong += gkl_decompose(make(p, one_gap, true), nullptr, &basis) != GKL_ERROR_DATA;
     wrong += p->ranks > 1 &&
-             gkl_learn(marred, OPTIONS(GKL_OPTION_MODES, 2 + culprit), &basis, NULL) != GKL_ERROR_SIZE;
+             gkl_learn(marred, OPTIONS(GKL_OPTION_MODES, 2 + culprit), &basis, nullptr) != GKL_ERROR_SIZE;
 
     int32_t answer = culprit ? -1 : 0;
     gkl_options_t *options = OPTIONS(GKL_OPTION_SEED, 1);
     OK(gkl_options_set_progress(options, cancel, &answer));
-    wrong += gkl_learn(marred, options, &basis, NULL) != GKL_CANCELLED;
+    wrong += gkl_learn(marred, options, &basis, nullptr) != GKL_CANCELLED;
     answer = culprit;
     const result_t stopped = learnt(marred, options);
     gkl_stop_t stop = GKL_STOP_NONE;
-    OK(gkl_fit_outcome(stopped.fit, &stop, NULL, NULL));
+    OK(gkl_fit_outcome(stopped.fit, &stop, nullptr, nullptr));
     wrong += stop != GKL_STOP_CANCELLED;
-    wrong += gkl_fit(culprit ? NULL : stopped.basis, marred, NULL, &fit) != GKL_ERROR_ARGUMENT;
+    wrong += gkl_fit(culprit ? nullptr : stopped.basis, marred, nullptr, &fit) != GKL_ERROR_ARGUMENT;
     wrong += gkl_fit(stopped.basis, marred, options, &fit) != GKL_CANCELLED;
-    wrong += gkl_fit_fill(stopped.fit, 0, 20, culprit ? GKL_UINT8 : GKL_FLOAT64, stopped.filled.at, NULL,
-                          NULL) != GKL_ERROR_ARGUMENT;
-    wrong += gkl_fit_fill(stopped.fit, 0, 20, GKL_FLOAT64, stopped.filled.at, NULL, NULL) != GKL_OK;
-    return wrong + (basis != NULL) + (fit != NULL);
+    wrong += gkl_fit_fill(stopped.fit, 0, 20, culprit ? GKL_UINT8 : GKL_FLOAT64, stopped.filled.at, nullptr,
+                          nullptr) != GKL_ERROR_ARGUMENT;
+    wrong += gkl_fit_fill(stopped.fit, 0, 20, GKL_FLOAT64, stopped.filled.at, nullptr, nullptr) != GKL_OK;
+    return wrong + (basis != nullptr) + (fit != nullptr);
 }

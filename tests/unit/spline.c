@@ -96,7 +96,7 @@ TEST(sweeps_follow_their_definition_on_any_grid)
         }
         const gk_relaxation_t relaxation = {1 + (int)(uniform() * GK_MOST_SWEEPS), (float)uniform(),
                                             uniform() < 0.5 ? 0 : 0.03F};
-        gk_work_t work = gk_work_begin(NULL, NULL);
+        gk_work_t work = gk_work_begin(nullptr, nullptr);
         const double miss = largest_miss(&work, &grid, relaxation, 1 + (int64_t)(5 * uniform()));
         gk_work_free(&work);
         BELOW(miss, 2e-5);

@@ -13,8 +13,8 @@ typedef struct kept {
     void (*release)(void);
 } kept_t;
 
-static _Thread_local kept_t *kept;
-static _Thread_local uint64_t generator = 1;
+static thread_local kept_t *kept;
+static thread_local uint64_t generator = 1;
 
 void expect_status(gkl_status_t status, gkl_status_t expected, const char *words, const char *file, int line)
 {
@@ -37,16 +37,14 @@ void keep(void *handle, void (*release)(void))
     kept = entry;
 }
 
-int start_test(void **state)
+int start_test(void **)
 {
-    (void)state;
     reseed(1);
     return 0;
 }
 
-int end_test(void **state)
+int end_test(void **)
 {
-    (void)state;
 #define RELEASE(kind)                                                                                        \
     if (entry->release == (void (*)(void))gkl_##kind##_free)                                                 \
     gkl_##kind##_free(entry->handle)
@@ -66,7 +64,7 @@ int end_test(void **state)
     return 0;
 }
 
-bool kernels_missing(void)
+bool kernels_missing()
 {
     const char *wanted = getenv("GAPPYKL_ISA");
     const bool missing =
@@ -87,7 +85,7 @@ void *room(int64_t count, size_t size)
     void *memory = calloc((size_t)(count > 0 ? count : 1), size);
     if (!memory)
         abort();
-    keep(memory, NULL);
+    keep(memory, nullptr);
     return memory;
 }
 
@@ -96,13 +94,13 @@ void reseed(uint64_t seed)
     generator = seed * UINT64_C(0x2545f4914f6cdd1d) + 1;
 }
 
-double uniform(void)
+double uniform()
 {
     generator = generator * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return ((double)(generator >> 12) + 0.5) * 0x1p-52;
 }
 
-double normal(void)
+double normal()
 {
     const double radius = sqrt(-2 * log(uniform()));
     return radius * cos(2 * M_PI * uniform());
@@ -193,8 +191,8 @@ table_t with_gaps(table_t table, double share)
 table_t with_clouds(table_t table, int64_t rows, double share)
 {
     const table_t result = copy_of(table);
-    uint8_t *clear = ROOM(uint8_t, table.rows * table.columns);
-    gkl_mask_t *mask = NULL;
+    uint8_t *clear = ROOM(uint8_t, table.rows *table.columns);
+    gkl_mask_t *mask = nullptr;
     OK(gkl_mask_squares(table.rows, rows, table.columns / rows, 1 - share, 4, (int64_t)(1e6 * uniform()),
                         &mask));
     KEEP(mask, mask);
@@ -254,8 +252,8 @@ table_t svd(table_t table, double *values)
     const int m = (int)table.columns, n = (int)table.rows, one = 1, size = 80 * (m + n);
     const table_t vectors = zeros(m < n ? m : n, m);
     int info = 0;
-    dgesvd_("S", "N", &m, &n, copy_of(table).at, &m, values, vectors.at, &m, NULL, &one, ROOM(double, size),
-            &size, &info, 1, 1);
+    dgesvd_("S", "N", &m, &n, copy_of(table).at, &m, values, vectors.at, &m, nullptr, &one,
+            ROOM(double, size), &size, &info, 1, 1);
     assert_int_equal(info, 0);
     return vectors;
 }
@@ -275,7 +273,7 @@ double *least_squares(table_t matrix, const double *side)
 
 gkl_options_t *options_of(const double *pairs)
 {
-    gkl_options_t *options = NULL;
+    gkl_options_t *options = nullptr;
     OK(gkl_options_create(&options));
     KEEP(options, options);
     for (; pairs[0] >= 0; pairs += 2)
@@ -287,8 +285,8 @@ gkl_options_t *options_of(const double *pairs)
 
 gkl_ensemble_t *wrapped(table_t table)
 {
-    gkl_ensemble_t *ensemble = NULL;
-    OK(gkl_ensemble_wrap(table.at, GKL_FLOAT64, table.rows, table.columns, table.columns, 1, NULL, NULL,
+    gkl_ensemble_t *ensemble = nullptr;
+    OK(gkl_ensemble_wrap(table.at, GKL_FLOAT64, table.rows, table.columns, table.columns, 1, nullptr, nullptr,
                          &ensemble));
     KEEP(ensemble, ensemble);
     return ensemble;
@@ -303,13 +301,13 @@ gkl_ensemble_t *as_series(table_t table, int64_t grid_rows)
     OK(gkl_ensemble_set_times(ensemble, times));
     if (grid_rows > 0)
         OK(gkl_ensemble_set_grid(ensemble, 0, 2, (const int64_t[]){grid_rows, table.columns / grid_rows},
-                                 NULL));
+                                 nullptr));
     return ensemble;
 }
 
 gkl_basis_t *decomposed(const gkl_ensemble_t *ensemble, const gkl_options_t *options)
 {
-    gkl_basis_t *basis = NULL;
+    gkl_basis_t *basis = nullptr;
     OK(gkl_decompose(ensemble, options, &basis));
     KEEP(basis, basis);
     return basis;
@@ -317,8 +315,8 @@ gkl_basis_t *decomposed(const gkl_ensemble_t *ensemble, const gkl_options_t *opt
 
 result_t results(gkl_fit_t *fit, int64_t snapshots, int64_t pixels)
 {
-    const result_t r = {NULL, fit, zeros(snapshots, pixels), zeros(snapshots, pixels),
-                        ROOM(uint8_t, snapshots * pixels)};
+    const result_t r = {nullptr, fit, zeros(snapshots, pixels), zeros(snapshots, pixels),
+                        ROOM(uint8_t, snapshots *pixels)};
     OK(gkl_fit_fill(fit, 0, snapshots, GKL_FLOAT64, r.filled.at, r.errors.at, r.flags));
     return r;
 }
@@ -327,20 +325,20 @@ static result_t keep_results(gkl_fit_t *fit, const gkl_ensemble_t *ensemble)
 {
     int64_t snapshots = 0, pixels = 0;
     KEEP(fit, fit);
-    OK(gkl_ensemble_counts(ensemble, &snapshots, &pixels, NULL, NULL));
+    OK(gkl_ensemble_counts(ensemble, &snapshots, &pixels, nullptr, nullptr));
     return results(fit, snapshots, pixels);
 }
 
 result_t refitted(const gkl_basis_t *basis, const gkl_ensemble_t *ensemble, const gkl_options_t *options)
 {
-    gkl_fit_t *fit = NULL;
+    gkl_fit_t *fit = nullptr;
     OK(gkl_fit(basis, ensemble, options, &fit));
     return keep_results(fit, ensemble);
 }
 
 gkl_fit_t *fitted(const gkl_basis_t *basis, table_t table, const gkl_options_t *options)
 {
-    gkl_fit_t *fit = NULL;
+    gkl_fit_t *fit = nullptr;
     OK(gkl_fit(basis, wrapped(table), options, &fit));
     KEEP(fit, fit);
     return fit;
@@ -348,8 +346,8 @@ gkl_fit_t *fitted(const gkl_basis_t *basis, table_t table, const gkl_options_t *
 
 result_t learnt(const gkl_ensemble_t *ensemble, const gkl_options_t *options)
 {
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *fit = NULL;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *fit = nullptr;
     OK(gkl_learn(ensemble, options, &basis, &fit));
     KEEP(basis, basis);
     result_t result = keep_results(fit, ensemble);
@@ -390,7 +388,7 @@ double diagnostic_of(gkl_fit_t *fit, gkl_diagnostic_t key, int64_t snapshot)
 double expected_error(const gkl_basis_t *basis, int64_t variable)
 {
     double error = 0;
-    OK(gkl_basis_variable(basis, variable, NULL, NULL, NULL, NULL, &error));
+    OK(gkl_basis_variable(basis, variable, nullptr, nullptr, nullptr, nullptr, &error));
     return error;
 }
 

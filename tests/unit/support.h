@@ -11,7 +11,6 @@
 #include <gappykl/gappykl.h>
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,17 +28,17 @@
 void expect_status(gkl_status_t status, gkl_status_t expected, const char *words, const char *file, int line);
 void expect_below(double value, double limit, const char *text, const char *file, int line);
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#define TEST(name) static void name(void **)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
 #define RUN(...)                                                                                             \
-    int main(void)                                                                                           \
+    int main()                                                                                               \
     {                                                                                                        \
         const struct CMUnitTest tests[] = {__VA_ARGS__};                                                     \
-        return kernels_missing() ? 0 : say_done(cmocka_run_group_tests(tests, NULL, NULL));                  \
+        return kernels_missing() ? 0 : say_done(cmocka_run_group_tests(tests, nullptr, nullptr));            \
     }
 int start_test(void **state);
 int end_test(void **state);
-bool kernels_missing(void);
+bool kernels_missing();
 int say_done(int failures);
 
 void *room(int64_t count, size_t size);
@@ -55,8 +54,8 @@ typedef struct {
 #define EACH_CELL(j, table) for (int64_t j = 0; (j) < (table).rows * (table).columns; (j)++)
 
 void reseed(uint64_t seed);
-double uniform(void);
-double normal(void);
+double uniform();
+double normal();
 
 table_t zeros(int64_t rows, int64_t columns);
 table_t copy_of(table_t table);

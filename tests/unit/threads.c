@@ -19,26 +19,26 @@ static void *run_job(void *context)
 {
     job_t *job = context;
     const int64_t snapshots = job->gappy.rows, pixels = job->gappy.columns;
-    gkl_ensemble_t *complete = NULL, *gappy = NULL;
-    gkl_basis_t *basis = NULL;
-    gkl_fit_t *own = NULL, *shared = NULL;
-    job->failed = gkl_ensemble_wrap(job->complete.at, GKL_FLOAT64, snapshots, pixels, pixels, 1, NULL,
+    gkl_ensemble_t *complete = nullptr, *gappy = nullptr;
+    gkl_basis_t *basis = nullptr;
+    gkl_fit_t *own = nullptr, *shared = nullptr;
+    job->failed = gkl_ensemble_wrap(job->complete.at, GKL_FLOAT64, snapshots, pixels, pixels, 1, nullptr,
                                     job->options, &complete) ||
-                  gkl_ensemble_wrap(job->gappy.at, GKL_FLOAT64, snapshots, pixels, pixels, 1, NULL,
+                  gkl_ensemble_wrap(job->gappy.at, GKL_FLOAT64, snapshots, pixels, pixels, 1, nullptr,
                                     job->options, &gappy) ||
-                  gkl_ensemble_set_grid(gappy, 0, 2, (const int64_t[]){pixels / 40, 40}, NULL) ||
+                  gkl_ensemble_set_grid(gappy, 0, 2, (const int64_t[]){pixels / 40, 40}, nullptr) ||
                   gkl_decompose(complete, job->options, &basis) ||
                   gkl_basis_read(basis, GKL_ARRAY_MODES, job->modes.at) ||
-                  gkl_learn(gappy, job->options, NULL, &own) ||
-                  gkl_fit_fill(own, 0, snapshots, GKL_FLOAT64, job->filled.at, NULL, NULL) ||
+                  gkl_learn(gappy, job->options, nullptr, &own) ||
+                  gkl_fit_fill(own, 0, snapshots, GKL_FLOAT64, job->filled.at, nullptr, nullptr) ||
                   gkl_fit(job->shared, gappy, job->options, &shared) ||
-                  gkl_fit_fill(shared, 0, snapshots, GKL_FLOAT64, job->shared_fill.at, NULL, NULL);
+                  gkl_fit_fill(shared, 0, snapshots, GKL_FLOAT64, job->shared_fill.at, nullptr, nullptr);
     gkl_fit_free(own);
     gkl_fit_free(shared);
     gkl_basis_free(basis);
     gkl_ensemble_free(complete);
     gkl_ensemble_free(gappy);
-    return NULL;
+    return nullptr;
 }
 
 static job_t again(job_t job, int threads)
@@ -86,10 +86,10 @@ TEST(callers_threads_get_the_serial_answers)
     pthread_t threads[CALLERS];
     for (int j = 0; j < CALLERS; j++) {
         jobs[j] = again(serial, 1);
-        assert_int_equal(pthread_create(threads + j, NULL, run_job, jobs + j), 0);
+        assert_int_equal(pthread_create(threads + j, nullptr, run_job, jobs + j), 0);
     }
     for (int j = 0; j < CALLERS; j++)
-        assert_int_equal(pthread_join(threads[j], NULL), 0);
+        assert_int_equal(pthread_join(threads[j], nullptr), 0);
     for (int j = 0; j < CALLERS; j++)
         BELOW(apart(jobs + j, &serial), 1e-10);
 }
@@ -104,9 +104,9 @@ static void *read_fit(void *context)
 {
     reader_t *reader = context;
     for (int64_t s = 0; s < reader->filled.rows; s++)
-        reader->failures +=
-            gkl_fit_fill(reader->fit, s, 1, GKL_FLOAT64, &AT(reader->filled, s, 0), NULL, NULL) != GKL_OK;
-    return NULL;
+        reader->failures += gkl_fit_fill(reader->fit, s, 1, GKL_FLOAT64, &AT(reader->filled, s, 0), nullptr,
+                                         nullptr) != GKL_OK;
+    return nullptr;
 }
 
 TEST(callers_threads_read_one_fit)
@@ -117,10 +117,10 @@ TEST(callers_threads_read_one_fit)
     pthread_t threads[CALLERS];
     for (int j = 0; j < CALLERS; j++) {
         readers[j] = (reader_t){serial.fit, zeros(60, 800)};
-        assert_int_equal(pthread_create(threads + j, NULL, read_fit, readers + j), 0);
+        assert_int_equal(pthread_create(threads + j, nullptr, read_fit, readers + j), 0);
     }
     for (int j = 0; j < CALLERS; j++)
-        assert_int_equal(pthread_join(threads[j], NULL), 0);
+        assert_int_equal(pthread_join(threads[j], nullptr), 0);
     for (int j = 0; j < CALLERS; j++)
         BELOW(readers[j].failures + distance(readers[j].filled, serial.filled), 0);
 }

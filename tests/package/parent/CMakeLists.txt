@@ -1,5 +1,5 @@
 # A project that embeds gappykl from the folder SOURCE. HOW is add_subdirectory or FetchContent.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(parent C)
 enable_testing()
 
