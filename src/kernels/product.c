@@ -3,10 +3,11 @@
 
 #include <math.h>
 
+/* A tile must leave a register to spare: with none, compilers spill a sum and the product halves in speed. */
 enum {
-    DEPTH = 128,                   /* of one sweep, so that a strip of b stays in the first cache */
-    TALL = GK_LANES == 8 ? 8 : 4,  /* rows of a tile three vectors wide */
-    TALLER = GK_LANES == 8 ? 8 : 6 /* rows of a narrower tile */
+    DEPTH = 128,                    /* of one sweep, so that a strip of b stays in the first cache */
+    WIDEST = GK_LANES == 8 ? 3 : 2, /* vectors of a tile */
+    TALL = GK_LANES == 8 ? 8 : 6    /* rows of a tile more than one vector wide */
 };
 
 typedef float floats_t __attribute__((vector_size(sizeof(vec_t)), aligned(4), may_alias));
@@ -100,11 +101,11 @@ GK_INLINE void sweep(const gk_product_t *p, const bool single)
 {
     for (int64_t column = 0; column < p->n;) {
         const int64_t left = (p->n - column + GK_LANES - 1) / GK_LANES;
-        const int64_t vectors = left == 4 ? 2 : left < 3 ? left : 3;
+        const int64_t vectors = left == 4 ? 2 : left < WIDEST ? left : WIDEST;
         if (vectors == 3)
             strip(p, column, TALL, 3, single);
         else if (vectors == 2)
-            strip(p, column, TALLER, 2, single);
+            strip(p, column, TALL, 2, single);
         else
             strip(p, column, 8, 1, single);
         column += vectors * GK_LANES;
