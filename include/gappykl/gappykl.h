@@ -21,7 +21,7 @@
 #define GKL_VERSION_MINOR 0
 #define GKL_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+#ifdef __GNUC__
 #define GKL_API __attribute__((visibility("default")))
 #else
 #define GKL_API

@@ -143,8 +143,11 @@ static void set_option(arguments_t *a, int which, const char *given)
         *texts[which] = given;
     else if (which <= MAX)
         *(which == MIN ? &a->lower : &a->upper) = real(own_names[which], given, "");
-    else if (which == MEMORY ? !((a->memory = real("memory", given, "KMGT")) > 0)
-                             : (a->count = integer("count", given)) < 1)
+    else if (which == MEMORY)
+        a->memory = real("memory", given, "KMGT");
+    else
+        a->count = integer("count", given);
+    if ((which == MEMORY && !(a->memory > 0)) || (which == COUNT && a->count < 1))
         misuse(text("--%s must be positive", own_names[which]));
 }
 

@@ -49,8 +49,9 @@ static void *spill(const dataset_t *data, double bytes)
         die("%s holds %s of values, which is more than is free in %s", data->request.paths[0],
             size_text(bytes), folder);
     const int file = mkstemp(path);
-    if (file < 0 || unlink(path) != 0 || (errno = posix_fallocate(file, 0, (off_t)bytes)) != 0)
-        die("cannot keep %s of values in %s: %s", size_text(bytes), folder, strerror(errno));
+    const int error = file < 0 || unlink(path) != 0 ? errno : posix_fallocate(file, 0, (off_t)bytes);
+    if (file < 0 || error != 0)
+        die("cannot keep %s of values in %s: %s", size_text(bytes), folder, strerror(error));
     void *values = mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     return values;

@@ -87,7 +87,7 @@ static gkl_status_t load(gk_arena_t *arena, gk_saved_t saved, FILE *file)
     unsigned char *bytes = GK_NEW(arena, unsigned char, size);
     GK_TRY(gk_arena_check(arena));
     memcpy(bytes, header, got);
-    const size_t rest = fread(bytes + got, 1, (size_t)size - got, file);
+    const size_t rest = got < sizeof header ? 0 : fread(bytes + got, 1, (size_t)size - got, file);
     return ferror(file) ? system_error("read") : gk_from_bytes(saved, bytes, (int64_t)(got + rest));
 }
 

@@ -116,8 +116,10 @@ static gkl_status_t run_share(loop_t *loop, gk_work_t *local, int index)
         status = loop->run ? loop->run(local, loop->context, task)
                            : loop->run_some(local, loop->context, task, end);
         gk_arena_release(&local->arena, mark);
-        if (index == 0 && status == GKL_OK &&
-            (progress->effort += loop->cost * (double)(end - task)) > between_reports)
+        if (index > 0 || status != GKL_OK)
+            continue;
+        progress->effort += loop->cost * (double)(end - task);
+        if (progress->effort > between_reports)
             status = report(progress, (double)task / (double)last);
     }
     local->index = outer_index;

@@ -51,7 +51,7 @@ GK_INLINE void load_masked(word_t w, bool keep, double *out, const int size)
         _mm512_mask_storeu_pd(out + j, keep ? seen : 0xff, value);
     }
 }
-#elif defined(__AVX2__)
+#elifdef __AVX2__
 /* Loads `groups` groups of four cells, and returns the bits that are left. */
 GK_INLINE uint64_t load_groups(word_t w, int64_t groups, bool keep, double *out, const int size)
 {
@@ -94,7 +94,7 @@ GK_INLINE void load_word(word_t w, bool keep, double *restrict out, const int si
         load_masked(w, keep, out, size);
         return;
     }
-#elif defined(__AVX2__)
+#elifdef __AVX2__
     if (contiguous && size > 1 && w.bits) {
         done = keep ? w.count / 4 * 4 : gk_padded(w.count);
         w.bits = load_groups(w, done / 4, keep, out, size);

@@ -3,6 +3,7 @@
 #define QUOTE(name) #name
 #define NAME(isa) QUOTE(isa)
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): dispatch.c declares it */
 const gk_kernels_t GK_KERNEL(table) = {
     .name = NAME(GK_ISA),
     .lanes = GK_LANES,

@@ -52,7 +52,7 @@ GK_INLINE ints_t multiply(shorts_t a, shorts_t b)
 {
 #ifdef __AVX2__
     return (ints_t)_mm256_madd_epi16((__m256i)a, (__m256i)b);
-#elif defined(__SSE2__)
+#elifdef __SSE2__
     return (ints_t)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
     ints_t sums;

@@ -40,7 +40,8 @@ typedef struct {
     int64_t filled; /* snapshots with observations */
 } choice_t;
 
-enum { OBSERVED, PLACES, VISIBLE, BY_DONOR, COUNTS = BY_DONOR + DONORS };
+enum { OBSERVED, PLACES, VISIBLE, BY_DONOR };
+static constexpr int COUNTS = BY_DONOR + DONORS;
 
 static int by_key(const void *first, const void *second)
 {

@@ -83,11 +83,14 @@ static int32_t reduce(void *user, double *values, int64_t count, int32_t maximum
     link->reduced += count * (int64_t)sizeof(double);
     for (; count > 0 && status == MPI_SUCCESS; values += MOST * (count > MOST), count -= MOST) {
         const int part = count < MOST ? (int)count : MOST;
-        if (maximum || link->size <= 2) /* a sum of two has one order */
+        if (maximum || link->size <= 2) { /* a sum of two has one order */
             status = MPI_Allreduce(MPI_IN_PLACE, values, part, MPI_DOUBLE, maximum ? MPI_MAX : MPI_SUM,
                                    link->communicator);
-        else if ((status = MPI_Reduce(link->rank ? values : MPI_IN_PLACE, link->rank ? nullptr : values, part,
-                                      MPI_DOUBLE, MPI_SUM, 0, link->communicator)) == MPI_SUCCESS)
+            continue;
+        }
+        status = MPI_Reduce(link->rank ? values : MPI_IN_PLACE, link->rank ? nullptr : values, part,
+                            MPI_DOUBLE, MPI_SUM, 0, link->communicator);
+        if (status == MPI_SUCCESS)
             status = MPI_Bcast(values, part, MPI_DOUBLE, 0, link->communicator);
     }
     return status != MPI_SUCCESS;

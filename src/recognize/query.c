@@ -47,8 +47,9 @@ static gkl_status_t answer(gk_work_t *local, void *context, const gk_probe_t *pr
     const query_t *q = context;
     const gkl_gallery_t *gallery = q->gallery;
     const gk_roll_t *roll = &gallery->roll;
-    state_t *state = *kept;
-    if (!state && (state = *kept = GK_NEW(&local->arena, state_t, 1)))
+    const bool first = !*kept;
+    state_t *state = *kept = first ? GK_NEW(&local->arena, state_t, 1) : *kept;
+    if (first && state)
         *state = (state_t){gk_ruler(&local->arena, roll, q->distance),
                            GK_NEW(&local->arena, double, roll->label_count)};
     if (gk_arena_check(&local->arena) || !state)

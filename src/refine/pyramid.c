@@ -163,6 +163,7 @@ static void push_pull(const gk_pyramid_t *p)
     const gk_cell_t *coarser = solve_top(p);
     for (int l = p->depth - 2; l > 0; l--) {
         const level_t *level = p->levels + l;
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): l is positive */
         gk_cell_t *inherited = l > 1 ? level->spline.buffers[0] : p->seeds[GK_LOCAL];
         gk_cell_t *pulled = l > 1 ? inherited : p->seeds[GK_NEAREST];
         gk_filter_all(&level->up, coarser + level[1].window, inherited);

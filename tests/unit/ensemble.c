@@ -93,6 +93,7 @@ TEST(bad_blocks_are_refused_by_name)
     assert_null(e);
     REFUSED(gkl_ensemble_wrap(data.at, GKL_FLOAT64, 4, 70, 70, 1, nullptr, nullptr, nullptr),
             GKL_ERROR_ARGUMENT, "'ensemble'");
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     REFUSED(gkl_ensemble_wrap(data.at, (gkl_type_t)7, 4, 70, 70, 1, nullptr, nullptr, &e), GKL_ERROR_ARGUMENT,
             "type 7");
     REFUSED(gkl_ensemble_wrap(data.at, GKL_FLOAT64, -4, 70, 70, 1, nullptr, nullptr, &e), GKL_ERROR_SIZE,

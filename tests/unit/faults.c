@@ -6,12 +6,14 @@
 
 typedef enum { ALLOCATION, LAPACK, PROGRESS } kind_t;
 
-static struct {
+typedef struct {
     bool watching, struck;
     kind_t kind;
     int64_t countdown, allocations, live;
     int32_t answer;
-} fault;
+} fault_t;
+
+static fault_t fault;
 
 static bool strikes(kind_t kind)
 {
@@ -27,6 +29,7 @@ static void *counted(void *memory)
     return memory;
 }
 
+/* NOLINTBEGIN(misc-use-internal-linkage): the linker calls these */
 #define WRAP(name, parameters, arguments)                                                                    \
     void *__real_##name parameters;                                                                          \
     void *__wrap_##name parameters                                                                           \
@@ -71,6 +74,7 @@ WRAP_LAPACK(dstein_, (NINE, void *j, void *k, void *l, int *info), (a, b, c, d, 
 WRAP_LAPACK(dstedc_, (NINE, void *j, int *info, size_t x), (a, b, c, d, e, f, g, h, i, j, info, x))
 WRAP_LAPACK(dormtr_, (NINE, void *j, void *k, void *l, int *info, size_t x, size_t y, size_t z),
             (a, b, c, d, e, f, g, h, i, j, k, l, info, x, y, z))
+/* NOLINTEND(misc-use-internal-linkage) */
 
 static int32_t on_progress(void *, double)
 {
@@ -240,7 +244,7 @@ static void sweep(kind_t kind, int32_t answer)
         do {
             gkl_options_t *options = nullptr;
             memset(in.out.at, 0, sizeof(double) * 2 * S * T);
-            fault = (typeof(fault)){true, false, kind, turn, 0, 0, answer};
+            fault = (fault_t){true, false, kind, turn, 0, 0, answer};
             STEP(gkl_options_create(&options));
             OK(gkl_options_set_int(options, GKL_OPTION_THREADS, 1));
             OK(gkl_options_set_int(options, GKL_OPTION_MODES, N));
@@ -288,7 +292,7 @@ TEST(repeated_single_fits_do_not_allocate)
         for (int s = 1; s < 30; s++) {
             const table_t next =
                 with_gaps(rows_of(gappy, s, 1), s < 10 ? 0 : 1 - pow(0.7, s - 9)); /* down to nothing */
-            fault = (typeof(fault)){s > 1, false, LAPACK, -1};
+            fault = (fault_t){s > 1, false, LAPACK, -1};
             OK(gkl_ensemble_rebind(ensemble, next.at, nullptr));
             OK(gkl_fit_update(fit));
             OK(gkl_fit_fill(fit, 0, 1, GKL_FLOAT64, filled.at, filled.at + 600, nullptr));

@@ -1,7 +1,8 @@
 /* Changes to the input that must not change the answer, on seeded random problems, for each method. */
 #include "support.h"
 
-enum { FIT, PAPER, DEFAULT, METHODS, SEEDS = 6 };
+enum { FIT, PAPER, DEFAULT, METHODS };
+static constexpr int SEEDS = 6;
 
 typedef struct {
     table_t complete, gappy, points;
