@@ -80,6 +80,12 @@ if(blas_packages AND GAPPYKL_BLAS_FOUND)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "86|AMD64|amd64") # which libgfortran.a needs, and they leave out
     string(APPEND PRIVATE_LIBRARIES " -lgfortran -lquadmath -lm")
   endif()
+  # The Fortran compiler may be of another release, with a folder of its own. -Wl puts that after the C compiler's.
+  execute_process(COMMAND gfortran -print-file-name=libgfortran.a OUTPUT_VARIABLE fortran ERROR_QUIET)
+  cmake_path(GET fortran PARENT_PATH folder)
+  if(folder AND NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    string(APPEND PRIVATE_LIBRARIES " -Wl,-L${folder}")
+  endif()
   # libgfortran.a refers to these weakly, and a static program that lacks them crashes as it exits.
   string(APPEND PRIVATE_LIBRARIES " -Wl")
   foreach(name key_create key_delete getspecific setspecific mutex_init mutex_destroy mutex_lock mutex_trylock

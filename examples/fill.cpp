@@ -2,6 +2,7 @@
 #include <gappykl/gappykl.h>
 
 #include <cmath>
+#include <iostream>
 #include <memory>
 #include <print>
 #include <span>
@@ -45,6 +46,6 @@ try {
     std::println("filled {:.6}, truly {:.6}", value, std::sin(2.5));
     return std::abs(value - std::sin(2.5)) < 1e-6 ? 0 : 1;
 } catch (const std::exception &error) {
-    std::println(stderr, "{}", error.what());
+    std::cerr << error.what() << '\n';
     return 1;
 }
