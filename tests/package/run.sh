@@ -175,7 +175,7 @@ check_embedding() {
     for how in add_subdirectory FetchContent; do
         quietly cmake -S "$root/tests/package/parent" -B $how -DHOW=$how -DSOURCE="$root" -DCMAKE_BUILD_TYPE=Debug
         quietly cmake --build $how
-        prints '0 tests failed out of 2$' ctest --test-dir $how
+        prints '^100% tests passed out of 2$' ctest --test-dir $how
         same "$how builds the parent's programs alone" $'with_gappykl\nwith_gappykl_static' \
             "$(find $how -name CMakeFiles -prune -o -type f -executable ! -name 'libgappykl.so*' -printf '%P\n' | sort)"
         quietly cmake --install $how --prefix "$work/parent"
