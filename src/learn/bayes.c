@@ -19,7 +19,7 @@ typedef struct {
     double *packed;
 } turning_t;
 
-enum { TURNS_PER_TASK = 32 };
+enum { TURNS_PER_TASK = 8 };
 
 static gkl_status_t turn_some(gk_work_t *local, void *context, int64_t task)
 {
