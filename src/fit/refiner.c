@@ -141,23 +141,30 @@ static gkl_status_t weigh_roughness(gk_work_t *work, gk_refiner_t *r, int64_t va
         gk_variable_span(basis->layout.variables + variable, basis->first_pixel, basis->pixels);
     const uint64_t *mask = gk_bits_row(r->fit->view.mask, r->snapshot);
     const double per_unit = 1 / basis->unit;
-    double sums[2] = {};
+    struct {
+        double misses, expected, ratios, count; /* the first two squared */
+    } sum = {};
     for (int64_t w = span.begin / 64; w < gk_words(span.end); w++) {
         for (uint64_t bits = gk_within(mask, w, span.begin, span.end); bits;) {
             const int64_t i = 64 * w + gk_pop_bit(&bits);
             const double miss = r->guesses[i].channel[GK_MISS],
                          expected = basis->spread[i] * per_unit * r->gains[i];
-            sums[0] += miss * miss;
-            sums[1] += expected * expected;
+            sum.misses += miss * miss;
+            sum.expected += expected * expected;
+            sum.ratios += r->is_new && expected > 0 ? fabs(miss) / expected : 0;
+            sum.count += expected > 0;
         }
     }
-    GK_TRY(gk_sum_all(work, sums, 2));
+    GK_TRY(gk_sum_all(work, &sum.misses, sizeof sum / sizeof(double)));
     const double trust = r->seen[variable] / (r->seen[variable] + PRIOR_COUNT);
     /* Where the loadings are uncertain they have absorbed the misses of the snapshots that shaped them, so
      * what is left of those counts for less. */
-    const double certain = fmin(r->seen[variable] * pow(basis->noise * per_unit, 2) / sums[1], 1);
+    const double certain = fmin(r->seen[variable] * pow(basis->noise * per_unit, 2) / sum.expected, 1);
+    /* A new snapshot's largest misses lie in a few pixels, and would overstate the rest. So its variance is
+     * taken from their mean size, as for a normal variable. */
+    const double roughness = r->is_new ? acos(0) * pow(sum.ratios / sum.count, 2) : sum.misses / sum.expected;
     const double factor =
-        sums[1] > 0 ? pow(1 + trust * (sums[0] / sums[1] - 1), r->is_new ? 1 : 0.4 * certain) : 1;
+        sum.expected > 0 ? pow(1 + trust * (roughness - 1), r->is_new ? 1 : 0.4 * certain) : 1;
     for (int64_t w = span.begin / 64; w < gk_words(span.end); w++)
         for (uint64_t bits = gk_within(wanted, w, span.begin, span.end); bits;)
             r->variances[64 * w + gk_pop_bit(&bits)] *= factor;

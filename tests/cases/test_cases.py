@@ -1,4 +1,4 @@
-"""The command, with no options, on the eight reference cases."""
+"""The default learner on the eight reference cases."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import pytest
+
+import gappykl
 
 BARS = {
     "sst_florida.nc": 0.500,
@@ -42,6 +44,30 @@ def test_the_fill_meets_its_bar(name, tmp_path, data):
     assert score["unfilled"] == score["observations_changed"] == 0
     if name.endswith(".nc"):
         assert 0.85 <= score["coverage_90"] <= 0.95
+
+
+def read_field(path):
+    with netCDF4.Dataset(path) as file:
+        field = max(file.variables.values(), key=lambda variable: variable.ndim)
+        return field[:].astype(float).filled(np.nan), np.array(
+            file["time"][:]
+        ) if "time" in file.variables else None
+
+
+@pytest.mark.parametrize("name", [name for name in BARS if name.endswith(".nc")])
+def test_error_bars_hold_for_lone_new_snapshots(name, data):
+    """Each quarter of the series is filled, a snapshot at a time, in the basis of the other three."""
+    gappy, times = read_field(data / "cases" / name)
+    truth = read_field(data / "cases" / name.replace(".nc", ".truth.nc"))[0]
+    quarters, covered = np.arange(len(gappy)) * 4 // len(gappy), []
+    for quarter in range(4):
+        known = quarters != quarter
+        basis = gappykl.learn(gappy[known], times=None if times is None else times[known]).basis
+        for snapshot, whole in zip(gappy[~known], truth[~known], strict=True):
+            fit = basis.fit(snapshot)
+            misses = np.where(np.isnan(snapshot), abs(fit.filled - whole), np.nan)
+            covered.append((misses <= 1.645 * fit.error)[np.isfinite(misses)])
+    assert 0.85 <= np.concatenate(covered).mean() <= 0.95
 
 
 def test_every_form_of_netcdf_gives_the_clean_result(tmp_path, data):
