@@ -89,7 +89,15 @@ def test_a_saved_basis_fills_lone_snapshots(tmp_path):
     fit = basis.fit(gappy)
     assert_close(basis.fit(gappy[3]).error, fit.error[3])
     assert rmse(fit.filled, truth, gappy) < 0.7 * rmse(mean_fill(GAPPY)[43:57], truth, gappy)
-    assert 0.85 < coverage(fit, truth, gappy) < 0.95
+
+
+def test_error_bars_of_new_snapshots():
+    covered = []
+    for seed in range(8):  # one set of clouds moves the share by 0.04
+        gappy = clouded(TRUTH, 0.35, seed=seed)
+        fit = gappykl.learn(gappy[:40]).basis.fit(gappy[43:57])
+        covered.append(coverage(fit, TRUTH[43:57], gappy[43:57]))
+    assert 0.85 < np.mean(covered) < 0.95
 
 
 def test_complete_data_teaches_a_fill():
