@@ -49,9 +49,8 @@ def test_the_fill_meets_its_bar(name, tmp_path, data):
 def read_field(path):
     with netCDF4.Dataset(path) as file:
         field = max(file.variables.values(), key=lambda variable: variable.ndim)
-        return field[:].astype(float).filled(np.nan), np.array(
-            file["time"][:]
-        ) if "time" in file.variables else None
+        times = np.array(file["time"][:]) if "time" in file.variables else None
+        return field[:].astype(float).filled(np.nan), times
 
 
 @pytest.mark.parametrize("name", [name for name in BARS if name.endswith(".nc")])

@@ -35,19 +35,15 @@ def truth(request):
     return np.log(values) if variable == "chlor_a" else values
 
 
-def check_coverage(share, truth):
-    if len(truth) <= 10 and truth[0].size < 1000 and not 0.85 <= share <= 0.95:
-        pytest.xfail("ten small snapshots are too few to calibrate error bars on")
-    assert 0.85 <= share <= 0.95
-
-
 def test_new_snapshots(truth):
     split, gappy = len(truth) * 3 // 4, clouded(truth, 0.4)
     basis = gappykl.learn(gappy[:split]).basis
     mean, fit = basis.mean.reshape(truth.shape[1:]), basis.fit(gappy[split:])
     new = (truth + 0 * mean)[split:], gappy[split:]
     assert rmse(fit.filled, *new) < rmse(mean, *new)
-    check_coverage(coverage(fit, *new), truth)
+    if len(truth) <= 10 and truth[0].size < 1000 and coverage(fit, *new) > 0.95:
+        pytest.xfail("ten small snapshots are too few to calibrate error bars on")
+    assert 0.85 <= coverage(fit, *new) <= 0.95
 
 
 @pytest.mark.parametrize("mar", [clouded, marred])
@@ -56,7 +52,9 @@ def test_fields(truth, mar):
     result = gappykl.learn(gappy, polish=False)
     simple = min(rmse(method(gappy), truth, gappy) for method in (mean_fill, nearest_anomaly))
     assert rmse(result.filled, truth, gappy) < simple
-    check_coverage(coverage(result, truth, gappy), truth)
+    if len(truth) <= 10 and truth[0].size < 1000 and coverage(result, truth, gappy) < 0.85:
+        pytest.xfail("ten small snapshots are too few to calibrate error bars on")
+    assert 0.85 <= coverage(result, truth, gappy) <= 0.95
 
 
 @pytest.mark.parametrize(("name", "columns"), [("airquality", range(4)), ("ozone", range(1, 12))])
