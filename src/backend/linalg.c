@@ -151,12 +151,12 @@ bool gk_lapack_reflect(const gk_symmetric_t *p)
     return info == 0;
 }
 
-bool gk_blas_product(int64_t rows, int64_t order, const double *a, const double *b, double *c)
+bool gk_blas_product(int64_t order, int64_t columns, const double *a, const double *b, double *c)
 {
     bool fits = true;
-    const int m = narrow(rows, &fits), n = narrow(order, &fits), held = enter();
+    const int m = narrow(order, &fits), n = narrow(columns, &fits), held = enter();
     if (fits)
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, n, 1, a, n, b, n, 0, c, n);
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, m, 1, a, m, b, n, 0, c, n);
     leave(held);
     return fits;
 }

@@ -37,7 +37,7 @@ bool gk_lapack_divide(const gk_symmetric_t *problem);
 /* Turns its vectors into those of the matrix that gk_lapack_reduce() was given. */
 bool gk_lapack_reflect(const gk_symmetric_t *problem);
 
-/* c = a b, where b is square and all rows are `order` long. */
-bool gk_blas_product(int64_t rows, int64_t order, const double *a, const double *b, double *c);
+/* c = a b, where a is square. No rows are padded. */
+bool gk_blas_product(int64_t order, int64_t columns, const double *a, const double *b, double *c);
 
 #endif

@@ -26,8 +26,8 @@ static inline int64_t gk_run_start(int64_t run, int64_t snapshots)
 gkl_status_t gk_spectrum(gk_work_t *work, const gkl_ensemble_t *ensemble, const gk_view_t *view, double *mean,
                          int64_t wanted, int64_t seed, gk_spectrum_t *spectrum);
 
-/* How many vectors the truncated solver multiplies at a time, and whether it repays its iterations. */
-int64_t gk_truncated_block(int64_t wanted);
+/* How many vectors the truncated solver holds, and whether it repays its iterations. */
+int64_t gk_truncated_capacity(int64_t wanted);
 bool gk_truncation_pays(int64_t side, int64_t other_side, int64_t wanted);
 
 /* The truncated solver, on the side of the snapshots. It needs `total`. */

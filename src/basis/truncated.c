@@ -1,7 +1,6 @@
-/* The leading eigenpairs of A = X X' without forming it. Each step multiplies a block of vectors by A less a
- * shift, and orthonormalises it. The shifts are roots of Chebyshev polynomials on the unwanted part of the
- * spectrum. Steps run in single precision while its rounding is below their error; the result is checked in
- * double precision. */
+/* The leading eigenpairs of A = X X' without forming it, by the block Lanczos method. Each step multiplies
+ * the newest block of an orthonormal space by A, and adds what is new in the image. A full space restarts
+ * from its leading Ritz vectors. */
 #include "backend/linalg.h"
 #include "basis/spectrum.h"
 #include "core/eigen.h"
@@ -9,227 +8,280 @@
 #include "core/random.h"
 #include "core/scatter.h"
 
-#include <float.h>
 #include <math.h>
 
-enum { MOST_STEPS = 10000, FLOATS = 2 * GK_PAD };
+enum { FIRST_WIDTH = 2 * GK_PAD, MOST_STEPS = 10000 };
 
 /* Eigenvalues then err by about the square of this. */
 static constexpr double tolerance = 1e-6;
 
-/* How much of a residual is rounding, over the largest value, depends on the data. So the floor rises to this
- * only as the residuals stall, and for values that are rounding themselves. */
-static constexpr double highest_floor = 1e-13;
-
 typedef struct {
     const gk_view_t *view;
-    int64_t length, wanted;
-    double trace;
-    gk_matrix_t vectors, images; /* the block, and A times it */
-    double *values;              /* at the last check */
-    double *shortfalls;          /* by what power of e each wanted vector's residual had still to fall then */
-    double edge;                 /* of the unwanted values */
-    double worst;                /* of the shortfalls */
-    double floor;                /* of the residuals */
-    int64_t checked, next_check; /* steps */
-    int64_t exact_from;          /* the first step in double precision */
-} block_t;
+    int64_t wanted, seed, steps;
+    double trace;          /* A is divided by it */
+    int64_t size;          /* of the space */
+    gk_matrix_t vectors;   /* one in each row, so that unused ones take no memory */
+    gk_matrix_t projected; /* the lower triangle of A within the space */
+    gk_matrix_t block;     /* the vectors that come next, in columns */
+    gk_matrix_t image;     /* A times the newest ones */
+    double floor, worst;   /* a residual that is put down to rounding; the largest over what is allowed */
+} space_t;
 
-int64_t gk_truncated_block(int64_t wanted)
+static int64_t capacity_for(int64_t wanted, int64_t width)
 {
-    return gk_blocks(wanted + wanted / 8 + 5, FLOATS) * FLOATS;
+    return gk_blocks(2 * wanted, width) * width + 10 * width;
+}
+
+int64_t gk_truncated_capacity(int64_t wanted)
+{
+    return capacity_for(wanted, FIRST_WIDTH);
 }
 
 bool gk_truncation_pays(int64_t side, int64_t other_side, int64_t wanted)
 {
     const double effort = (double)side * (1 + 3 * (double)side / (double)gk_max(side, other_side));
-    return side > 512 && effort > 32 * (double)gk_truncated_block(wanted);
+    return side > 512 && effort > 14 * (double)(wanted + 50);
 }
 
-/* By Cholesky factors. A round gains six digits of independence, so columns that are dependent to rounding
- * need several. */
-static gkl_status_t orthonormalize(gk_work_t *work, int64_t rows, gk_matrix_t block, bool precisely)
+typedef struct {
+    const space_t *space;
+    gk_matrix_t tall, small; /* with a row for each snapshot, and for each vector of the space */
+    gk_store_t store;
+    double *partials;
+} pairing_t;
+
+static gkl_status_t overlap_panel(gk_work_t *local, void *context, int64_t panel)
 {
-    const int64_t n = block.columns, mark = work->arena.used;
-    for (int round = 0; round < 8; round++) {
-        const gk_matrix_t gram = gk_matrix(&work->arena, n, n), root = gk_matrix(&work->arena, n, n),
-                          inverse = gk_matrix(&work->arena, n, n);
-        GK_TRY(gk_arena_check(&work->arena));
-        GK_TRY(gk_gram(work, rows, block, nullptr, false, gram));
-        const bool close = gk_largest_cosine(gram, n) < 1e-3;
-        for (int64_t k = 0; k < n && !close; k++)
-            gk_row(gram, k)[k] *= 1 + 1e-12;
-        gk_cholesky(gram, root, inverse);
-        double least = 1;
-        for (int64_t k = 0; k < n; k++)
-            least = fmin(least, gk_row(root, k)[k] / sqrt(gk_row(gram, k)[k]));
-        gk_transpose_square(inverse);
-        GK_TRY(gk_transform(work, rows, block, inverse, block));
-        gk_arena_release(&work->arena, mark);
-        if (precisely ? close : least > 1e-4)
-            break;
-    }
+    const pairing_t *p = context;
+    const gk_matrix_t vectors = p->space->vectors;
+    const int64_t first = panel * GK_PANEL, size = p->space->size, stride = p->tall.stride;
+    local->kernels->product(&(gk_product_t){size, p->tall.columns, gk_min(GK_PANEL, vectors.columns - first),
+                                            vectors.values + first, vectors.stride, 1, gk_row(p->tall, first),
+                                            stride, p->partials + local->index * size * stride, stride,
+                                            GK_ADD});
     return GKL_OK;
 }
 
-/* The power of e that a step gains on the unwanted part of a vector. */
-static double gain(const block_t *b, int64_t vector)
+/* Without an array for the combinations, they replace the space's first vectors. */
+static gkl_status_t combine_panel(gk_work_t *local, void *context, int64_t panel)
 {
-    return acosh(fmax(2 * b->values[vector] / b->edge - 1, 1));
+    const pairing_t *p = context;
+    const gk_matrix_t vectors = p->space->vectors;
+    const int64_t first = panel * GK_PANEL, rows = gk_min(GK_PANEL, vectors.columns - first);
+    const gk_matrix_t out =
+        p->tall.values ? gk_rows_from(p->tall, first) : gk_matrix(&local->arena, rows, p->small.columns);
+    GK_TRY(gk_arena_check(&local->arena));
+    local->kernels->product(&(gk_product_t){rows, p->small.columns, p->space->size, vectors.values + first, 1,
+                                            vectors.stride, p->small.values, p->small.stride, out.values,
+                                            out.stride, p->store});
+    if (!p->tall.values)
+        local->kernels->transpose(rows, out.columns, out.values, out.stride, vectors.values + first,
+                                  vectors.stride);
+    return GKL_OK;
 }
 
-/* How many leading vectors should be done by now, in whole rows of floats. */
-static int64_t count_settled(const block_t *b, int64_t step)
+static double panel_cost(const space_t *space, gk_matrix_t small)
 {
-    int64_t count = 0;
-    while (b->checked > 0 && count < b->wanted &&
-           b->shortfalls[count] + 1 < gain(b, count) * (double)(step - b->checked))
-        count++;
-    return count / FLOATS * FLOATS;
+    return 2. * GK_PANEL * (double)(space->size * small.stride);
 }
 
-static gkl_status_t multiply(gk_work_t *work, block_t *b, int64_t step)
+/* overlaps = vectors tall */
+static gkl_status_t overlap(gk_work_t *work, const space_t *space, gk_matrix_t tall, gk_matrix_t overlaps)
 {
-    const bool single = step < b->exact_from;
-    const int64_t n = b->vectors.columns, first = single && step < b->next_check ? count_settled(b, step) : 0;
-    for (int64_t s = 0; s < b->length; s++)
-        for (int64_t k = 0; k < first; k++)
-            gk_row(b->images, s)[k] = b->values[k] * gk_row(b->vectors, s)[k];
-    return gk_scatter(work, b->view, (gk_matrix_t){b->vectors.values + first, n - first, n}, single,
-                      b->images.values + first);
+    pairing_t p = {space, tall};
+    return gk_each_summing(work, gk_blocks(space->vectors.columns, GK_PANEL), panel_cost(space, overlaps),
+                           overlap_panel, &p, &p.partials, overlaps.values, space->size * tall.stride);
 }
 
-/* Turns the block into its Ritz vectors, and finds their values. */
-static gkl_status_t turn_to_ritz(gk_work_t *work, block_t *b)
+/* tall = vectors' mix, or adds that */
+static gkl_status_t combine(gk_work_t *work, const space_t *space, gk_matrix_t mix, gk_store_t store,
+                            gk_matrix_t tall)
 {
-    const int64_t n = b->vectors.columns, mark = work->arena.used;
-    const gk_matrix_t within = gk_matrix(&work->arena, n, n), mix = gk_matrix(&work->arena, n, n);
-    double *copy = GK_NEW(&work->arena, double, b->length *n);
+    return gk_each(work, gk_blocks(space->vectors.columns, GK_PANEL), panel_cost(space, mix), combine_panel,
+                   &(pairing_t){space, tall, mix, store});
+}
+
+/* One round of making the block orthonormal, and orthogonal to the space, by a Cholesky factor. Tells whether
+ * it started so near to that as to end there. Processes agree on all that steers the steps. */
+static gkl_status_t purify(gk_work_t *work, const space_t *space, bool *pure)
+{
+    const gk_matrix_t block = space->block;
+    const int64_t n = block.columns, length = space->vectors.columns, mark = work->arena.used;
+    const gk_matrix_t overlaps = gk_matrix(&work->arena, space->size, n),
+                      gram = gk_matrix(&work->arena, n, n), root = gk_matrix(&work->arena, n, n),
+                      inverse = gk_matrix(&work->arena, n, n);
     GK_TRY(gk_arena_check(&work->arena));
-    GK_TRY(gk_inner(work, b->length, b->vectors, nullptr, b->images, within));
-    GK_TRY(gk_eigen(work, within, b->values, mix));
-    for (int j = 0; j < 2; j++) {
-        double *turned = j ? b->images.values : b->vectors.values;
-        gk_copy(copy, turned, b->length * n);
-        if (!gk_blas_product(b->length, n, copy, mix.values, turned))
-            return GK_FAIL(GKL_ERROR_SIZE, "the data has too many snapshots for the BLAS's integers");
-    }
+    GK_TRY(overlap(work, space, block, overlaps));
+    for (int64_t j = 0; j < space->size * n; j++)
+        overlaps.values[j] = -overlaps.values[j];
+    GK_TRY(combine(work, space, overlaps, GK_ADD, block));
+    GK_TRY(gk_gram(work, length, block, nullptr, false, gram));
+    GK_TRY(gk_max_all(work, gram.values, n * n));
+    *pure = gk_largest_cosine(gram, n) < 1e-3;
+    for (int64_t k = 0; k < n; k++)
+        *pure = *pure && fabs(gk_row(gram, k)[k] - 1) < 0.5;
+    for (int64_t k = 0; k < n && !*pure; k++)
+        gk_row(gram, k)[k] *= 1 + 1e-12;
+    gk_cholesky(gram, root, inverse);
+    gk_transpose_square(inverse);
+    GK_TRY(gk_transform(work, length, block, inverse, block));
     gk_arena_release(&work->arena, mark);
     return GKL_OK;
 }
 
-/* The processes agree on all that steers the steps. */
-static gkl_status_t check(gk_work_t *work, block_t *b)
+/* Makes the next block of the image. A trace of noise, below its rounding, supplies the directions that it
+ * lacks. */
+static gkl_status_t next_block(gk_work_t *work, space_t *space)
 {
-    GK_TRY(turn_to_ritz(work, b));
-    GK_TRY(gk_max_all(work, b->values, b->vectors.columns));
-    double *sums = b->shortfalls;
-    const double scale = 1 / fmax(b->values[0], DBL_MIN);
-    gk_zero(sums, b->wanted);
-    for (int64_t s = 0; s < b->length; s++) {
-        for (int64_t k = 0; k < b->wanted; k++) {
-            const double residual =
-                scale * (gk_row(b->images, s)[k] - b->values[k] * gk_row(b->vectors, s)[k]);
-            sums[k] += residual * residual;
+    const int64_t n = space->block.columns, length = space->vectors.columns;
+    for (int64_t s = 0; s < length; s++) {
+        for (int64_t k = 0; k < n; k++) {
+            const double value = gk_row(space->image, s)[k];
+            gk_row(space->block, s)[k] =
+                value + (1e-15 * fabs(value) + 1e-40) *
+                            (gk_uniform(space->seed, GK_DRAW_START, space->steps * n + k, s) - 0.5);
         }
     }
-    for (int64_t k = 0; k < b->wanted; k++) {
-        const double value = scale * fabs(b->values[k]), floor = value < 1e-15 ? highest_floor : b->floor;
-        sums[k] = log((sqrt(sums[k]) + DBL_MIN) / (tolerance * value + floor));
-    }
-    return gk_max_all(work, b->shortfalls, b->wanted);
+    bool pure = false;
+    for (int round = 0; round < 16 && !pure; round++)
+        GK_TRY(purify(work, space, &pure));
+    return pure ? GKL_OK : GK_FAIL(GKL_ERROR_NUMERIC, "the truncated solver found no new direction");
 }
 
-/* Schedules the next check, and tells whether the vectors are done. */
-static bool plan(block_t *b, int64_t step)
+static gkl_status_t multiply(gk_work_t *work, space_t *space)
 {
-    const double last = fmax(b->values[b->wanted - 1], 1e-14 * b->values[0]), lag = 3 / (double)(step + 3);
-    /* A value may be repeated beyond the block, so the edge nears the last wanted one only slowly. */
-    const double beyond = fmax(b->values[b->vectors.columns - 1], b->checked ? b->edge : 0);
-    b->edge = fmax(fmin(beyond, last * (1 - lag * lag)), 1e-3 * last);
-    b->checked = step;
-    const double earlier = b->worst;
-    double needed = b->worst = 0;
-    for (int64_t k = 0; k < b->wanted; k++) {
-        b->worst = fmax(b->worst, b->shortfalls[k]);
-        if (b->shortfalls[k] > 0)
-            needed = fmax(needed, ceil(acosh(exp(b->shortfalls[k])) / fmax(gain(b, k), lag)));
+    if (space->steps++ == MOST_STEPS)
+        return GK_FAIL(GKL_ERROR_NUMERIC, "the truncated solver did not converge in %d steps", MOST_STEPS);
+    GK_TRY(gk_scatter(work, space->view, space->block, space->image.values));
+    for (int64_t j = 0; j < space->vectors.columns * space->image.stride; j++)
+        space->image.values[j] /= space->trace;
+    return GKL_OK;
+}
+
+static gkl_status_t extend(gk_work_t *work, space_t *space)
+{
+    const gk_matrix_t block = space->block;
+    const int64_t old = space->size, mark = work->arena.used;
+    GK_TRY(multiply(work, space));
+    work->kernels->transpose(space->vectors.columns, block.columns, block.values, block.stride,
+                             gk_row(space->vectors, old), space->vectors.stride);
+    space->size += block.columns;
+    const gk_matrix_t overlaps = gk_matrix(&work->arena, space->size, block.columns);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(overlap(work, space, space->image, overlaps));
+    GK_TRY(gk_max_all(work, overlaps.values, space->size * overlaps.stride));
+    work->kernels->transpose(space->size, block.columns, overlaps.values, overlaps.stride,
+                             gk_row(space->projected, old), space->projected.stride);
+    gk_arena_release(&work->arena, mark);
+    return next_block(work, space);
+}
+
+/* Finds the Ritz values, and the leading vectors as the columns of `mix`. A residual is the part of the
+ * newest image that lies in the next block. */
+static gkl_status_t check(gk_work_t *work, space_t *space, double *values, gk_matrix_t mix)
+{
+    const int64_t n = space->block.columns, size = space->size, stride = space->projected.stride,
+                  mark = work->arena.used;
+    const gk_matrix_t copy = {GK_CLONE(&work->arena, double, space->projected.values, size *stride), size,
+                              stride};
+    const gk_matrix_t leaving = gk_matrix(&work->arena, n, n),
+                      residuals = gk_matrix(&work->arena, n, mix.columns);
+    GK_TRY(gk_arena_check(&work->arena));
+    GK_TRY(gk_eigen(work, copy, values, mix));
+    GK_TRY(gk_inner(work, space->vectors.columns, space->block, nullptr, space->image, leaving));
+    if (!gk_blas_product(n, mix.stride, leaving.values, gk_row(mix, size - n), residuals.values))
+        return GK_FAIL(GKL_ERROR_SIZE, "%" PRId64 " modes are too many for the BLAS's integers",
+                       space->wanted);
+    double worst = 0;
+    for (int64_t k = 0; k < space->wanted; k++) {
+        double squares = 0;
+        for (int64_t j = 0; j < n; j++)
+            squares += pow(gk_row(residuals, j)[k], 2);
+        worst = fmax(worst, sqrt(squares) / (tolerance * fabs(values[k]) + space->floor * values[0]));
     }
-    if (needed == 0 && step >= b->exact_from)
-        return true;
-    if (step >= b->exact_from && b->worst > earlier - 0.5)
-        b->floor = fmin(10 * b->floor, highest_floor);
-    const double rounding = FLT_EPSILON * sqrt(b->trace / (double)b->length / last);
-    const double exact = fmax(ceil(log(rounding / tolerance) / fmax(gain(b, b->wanted - 1), lag)), 0);
-    b->next_check = step + gk_max((int64_t)fmin(needed, 2 * (double)step + 2), 1);
-    const int64_t switches = step + (int64_t)fmax(needed - exact, 1);
-    if (b->exact_from > step)
-        b->exact_from = switches <= b->next_check ? switches : MOST_STEPS;
+    gk_arena_release(&work->arena, mark);
+    GK_TRY(gk_max_all(work, &worst, 1));
+    if (worst > 0.9 * space->worst) /* how much is rounding depends on the data */
+        space->floor = fmin(3 * space->floor, 1e-13);
+    space->worst = worst;
+    return GKL_OK;
+}
+
+static gkl_status_t restart(gk_work_t *work, space_t *space, const double *values, gk_matrix_t mix)
+{
+    GK_TRY(combine(work, space, mix, GK_SET, (gk_matrix_t){}));
+    space->size = mix.columns;
+    gk_zero(space->projected.values, space->size * space->projected.stride);
+    for (int64_t k = 0; k < space->size; k++)
+        gk_row(space->projected, k)[k] = values[k];
+    return GKL_OK;
+}
+
+static gkl_status_t solve(gk_work_t *work, space_t space, int64_t width, gk_spectrum_t *spectrum)
+{
+    gk_arena_t *arena = &work->arena;
+    const int64_t length = space.view->snapshots, wanted = space.wanted, mark = arena->used;
+    const int64_t capacity = gk_min(capacity_for(wanted, width), length - width),
+                  stride = gk_padded(length) | GK_PAD;
+    space.vectors = (gk_matrix_t){GK_NEW(arena, double, capacity *stride), length, stride};
+    space.projected = gk_matrix(arena, capacity, capacity);
+    space.block = gk_matrix(arena, length, width);
+    space.image = gk_matrix(arena, length, width);
+    double *values = GK_NEW(arena, double, capacity);
+    GK_TRY(gk_arena_check(arena));
+    GK_TRY(next_block(work, &space));
+
+    const double step_cost = 4. * (double)(width * length) * (double)work->seam.total_pixels;
+    for (double unchecked = 0;;) {
+        GK_TRY(extend(work, &space));
+        unchecked += step_cost;
+        const bool full = space.size + width > capacity;
+        if (!full &&
+            (space.size <= wanted + wanted / 4 + width || unchecked < 20 * pow((double)space.size, 3)))
+            continue;
+        unchecked = 0;
+        const int64_t inner = arena->used;
+        gk_matrix_t mix = gk_matrix(arena, space.size, full ? wanted + (space.size - wanted) / 3 : wanted);
+        GK_TRY(gk_arena_check(arena));
+        GK_TRY(check(work, &space, values, mix));
+        if (space.worst <= 1) {
+            mix.columns = wanted;
+            for (int64_t k = 0; k < wanted; k++)
+                spectrum->values[k] = values[k] * space.trace;
+            GK_TRY(combine(work, &space, mix, GK_SET, spectrum->vectors));
+            gk_arena_release(arena, mark);
+            return GKL_OK;
+        }
+        if (full)
+            GK_TRY(restart(work, &space, values, mix));
+        gk_arena_release(arena, inner);
+    }
+}
+
+/* Blocks find only as many copies of a value as they are wide. More would push the later values out. */
+static bool may_lack_copies(const double *values, int64_t wanted, int64_t width)
+{
+    const double near = 1 - 10 * tolerance;
+    for (int64_t k = 0; k + width < wanted; k++)
+        if (values[k] > 1e-15 * values[0] && values[k + width - 1] > near * values[k] &&
+            values[wanted - 1] < near * values[k])
+            return true;
     return false;
-}
-
-/* The roots of the polynomial that runs from one check to the next. They are taken far apart, so that no run
- * of them favours the unwanted part. */
-static double shift_for(const block_t *b, int64_t step)
-{
-    const int64_t degree = b->next_check - b->checked;
-    int64_t stride = 1 + 5 * degree / 8;
-    for (int64_t factor = 2; factor <= degree; factor++) {
-        if (degree % factor == 0 && stride % factor == 0) {
-            stride++;
-            factor = 1;
-        }
-    }
-    const int64_t root = (degree / 2 + (step - b->checked) * stride) % degree;
-    return b->edge * (1 - cos(acos(-1) * ((double)root + 0.5) / (double)degree)) / 2;
 }
 
 gkl_status_t gk_truncated_spectrum(gk_work_t *work, const gk_view_t *view, int64_t wanted, int64_t seed,
                                    gk_spectrum_t *spectrum)
 {
-    gk_arena_t *arena = &work->arena;
-    const int64_t length = view->snapshots, n = gk_truncated_block(wanted);
     spectrum->of_snapshots = true;
     spectrum->known = wanted;
-    spectrum->values = GK_ZEROS(arena, double, n);
-    spectrum->vectors = gk_matrix(arena, length, wanted);
-    const int64_t mark = arena->used;
-    const bool fits_floats = spectrum->total > 1e-20 && spectrum->total < 1e30;
-    block_t b = {view,
-                 length,
-                 wanted,
-                 spectrum->total,
-                 gk_matrix(arena, length, n),
-                 gk_matrix(arena, length, n),
-                 spectrum->values,
-                 GK_NEW(arena, double, wanted),
-                 .edge = 1e-6 * spectrum->total / (double)length,
-                 .worst = INFINITY,
-                 .floor = 1e-17,
-                 .next_check = 1,
-                 .exact_from = fits_floats ? MOST_STEPS : 0};
-    GK_TRY(gk_arena_check(arena));
-    for (int64_t s = 0; s < length; s++)
-        for (int64_t k = 0; k < n; k++)
-            gk_row(b.vectors, s)[k] = gk_uniform(seed, GK_DRAW_START, k, s) - 0.5;
-
-    for (int64_t step = 0; spectrum->total > 0; step++) {
-        if (step == MOST_STEPS)
-            return GK_FAIL(GKL_ERROR_NUMERIC, "the truncated solver did not converge in %d steps",
-                           MOST_STEPS);
-        GK_TRY(multiply(work, &b, step));
-        if (step == b.next_check) {
-            GK_TRY(check(work, &b));
-            if (plan(&b, step))
-                break;
-        }
-        const double shift = shift_for(&b, step), scale = 1 / b.edge;
-        for (int64_t j = 0; j < length * n; j++)
-            b.vectors.values[j] = (b.images.values[j] - shift * b.vectors.values[j]) * scale;
-        GK_TRY(orthonormalize(work, length, b.vectors, step + 1 == b.next_check));
+    spectrum->values = GK_ZEROS(&work->arena, double, wanted);
+    spectrum->vectors = gk_matrix(&work->arena, view->snapshots, wanted);
+    GK_TRY(gk_arena_check(&work->arena));
+    const space_t space = {view, wanted, seed, .trace = spectrum->total, .floor = 1e-17, .worst = INFINITY};
+    for (int64_t width = FIRST_WIDTH; spectrum->total > 0; width = gk_min(4 * width, gk_padded(wanted))) {
+        GK_TRY(solve(work, space, width, spectrum));
+        if (!may_lack_copies(spectrum->values, wanted, width))
+            break;
     }
-    for (int64_t s = 0; s < length; s++)
-        gk_copy(gk_row(spectrum->vectors, s), gk_row(b.vectors, s), wanted);
-    gk_arena_release(arena, mark);
     return GKL_OK;
 }

@@ -10,8 +10,7 @@ static inline int64_t gk_scatter_rows(int64_t snapshots)
     return snapshots <= 8192 ? snapshots : GK_TILE_ROWS;
 }
 
-/* out = X X' in, summed over processes; with `single`, in single precision. `in` has a multiple of 16
- * columns, and `out` has its shape and stride. */
-gkl_status_t gk_scatter(gk_work_t *work, const gk_view_t *view, gk_matrix_t in, bool single, double *out);
+/* out = X X' in, summed over processes. `out` has the shape and stride of `in`. */
+gkl_status_t gk_scatter(gk_work_t *work, const gk_view_t *view, gk_matrix_t in, double *out);
 
 #endif

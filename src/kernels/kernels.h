@@ -51,7 +51,6 @@ typedef struct {
     int64_t c_row;
     gk_store_t store;
     gk_fetch_t *ahead; /* may be NULL */
-    bool single;       /* all three hold floats; n, b_row and c_row count pairs of them */
 } gk_product_t;
 
 /* Some snapshots and pixels of the caller's data. An observed cell loads as (value - mean) * gain. */

@@ -10,36 +10,24 @@ enum {
     TALL = GK_LANES == 8 ? 8 : 6    /* rows of a tile more than one vector wide */
 };
 
-typedef float floats_t __attribute__((vector_size(sizeof(vec_t)), aligned(4), may_alias));
-
-GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors,
-                    const bool single)
+GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const int rows, const int vectors)
 {
     const int64_t a_row = p->a_row, a_column = p->a_column, b_row = p->b_row, c_row = p->c_row;
-    const int64_t size = single ? sizeof(float) : sizeof(double);
-    const char *a = (const char *)p->a + row * a_row * size;
-    const double *b = p->b + column;
+    const double *a = p->a + row * a_row, *b = p->b + column;
     vec_t sum[8][3];
-    floats_t rough[8][3]; /* only one of the two is kept; casts between them would cost registers */
     GK_UNROLL
     for (int r = 0; r < rows; r++) {
         __builtin_prefetch(p->c + (row + r) * c_row + column + (int64_t)vectors * GK_LANES - 1, 1);
         GK_UNROLL
-        for (int v = 0; v < vectors; v++) {
+        for (int v = 0; v < vectors; v++)
             sum[r][v] = (vec_t){};
-            rough[r][v] = (floats_t){};
-        }
     }
-    for (int64_t left = p->k; left > 0; left--, a += a_column * size, b += b_row) {
+    for (int64_t left = p->k; left > 0; left--, a += a_column, b += b_row) {
         GK_UNROLL
         for (int r = 0; r < rows; r++) {
             GK_UNROLL
-            for (int v = 0; v < vectors; v++) {
-                if (single)
-                    rough[r][v] += ((const float *)a)[r * a_row] * ((const floats_t *)b)[v];
-                else
-                    sum[r][v] += ((const double *)a)[r * a_row] * ((const vec_t *)b)[v];
-            }
+            for (int v = 0; v < vectors; v++)
+                sum[r][v] += a[r * a_row] * ((const vec_t *)b)[v];
         }
     }
     const bool add = p->store != GK_SET;
@@ -48,11 +36,7 @@ GK_INLINE void tile(const gk_product_t *p, int64_t row, int64_t column, const in
     for (int r = 0; r < rows; r++, c += c_row) {
         GK_UNROLL
         for (int v = 0; v < vectors; v++) {
-            if (single && add)
-                ((floats_t *)c)[v] += rough[r][v];
-            else if (single)
-                ((floats_t *)c)[v] = rough[r][v];
-            else if (add)
+            if (add)
                 ((vec_t *)c)[v] += sum[r][v];
             else
                 ((vec_t *)c)[v] = sum[r][v];
@@ -74,8 +58,7 @@ GK_INLINE void fetch(gk_fetch_t *f, int64_t bytes)
     }
 }
 
-GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors,
-                     const bool single)
+GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, const int vectors)
 {
     int64_t row = p->store == GK_ADD_LOWER ? column : 0;
     const int64_t share =
@@ -83,31 +66,31 @@ GK_INLINE void strip(const gk_product_t *p, int64_t column, const int rows, cons
     for (; row + rows <= p->m; row += rows) {
         if (share)
             fetch(p->ahead, share);
-        tile(p, row, column, rows, vectors, single);
+        tile(p, row, column, rows, vectors);
     }
     if (rows > 4 && row + 4 <= p->m) {
-        tile(p, row, column, 4, vectors, single);
+        tile(p, row, column, 4, vectors);
         row += 4;
     }
     if (row + 2 <= p->m) {
-        tile(p, row, column, 2, vectors, single);
+        tile(p, row, column, 2, vectors);
         row += 2;
     }
     if (row < p->m)
-        tile(p, row, column, 1, vectors, single);
+        tile(p, row, column, 1, vectors);
 }
 
-GK_INLINE void sweep(const gk_product_t *p, const bool single)
+GK_INLINE void sweep(const gk_product_t *p)
 {
     for (int64_t column = 0; column < p->n;) {
         const int64_t left = (p->n - column + GK_LANES - 1) / GK_LANES;
         const int64_t vectors = left == 4 ? 2 : left < WIDEST ? left : WIDEST;
         if (vectors == 3)
-            strip(p, column, TALL, 3, single);
+            strip(p, column, TALL, 3);
         else if (vectors == 2)
-            strip(p, column, TALL, 2, single);
+            strip(p, column, TALL, 2);
         else
-            strip(p, column, 8, 1, single);
+            strip(p, column, 8, 1);
         column += vectors * GK_LANES;
     }
 }
@@ -117,13 +100,10 @@ void GK_KERNEL(product)(const gk_product_t *product)
     gk_product_t part = *product;
     for (int64_t left = product->k;; left -= DEPTH) {
         part.k = left < DEPTH ? left : DEPTH;
-        if (part.single)
-            sweep(&part, true);
-        else
-            sweep(&part, false);
+        sweep(&part);
         if (left <= DEPTH)
             return;
-        part.a += DEPTH * part.a_column / (part.single ? 2 : 1);
+        part.a += DEPTH * part.a_column;
         part.b += DEPTH * part.b_row;
         if (part.store == GK_SET)
             part.store = GK_ADD;

@@ -28,10 +28,10 @@ static double fit_size(const job_t *job)
 
 static double decomposition_size(const job_t *job)
 {
-    const double side = fmin(job->snapshots, job->pixels), block = (double)gk_truncated_block(job->modes);
+    const double side = fmin(job->snapshots, job->pixels), space = (double)gk_truncated_capacity(job->modes);
     const double solver =
         gk_truncation_pays((int64_t)side, (int64_t)fmax(job->snapshots, job->pixels), job->modes)
-            ? block * ((4 + job->threads) * job->snapshots + 12 * block) +
+            ? (space + 16 * (2 + job->threads)) * job->snapshots + 6 * space * space +
                   job->threads * (double)gk_scatter_rows((int64_t)job->snapshots) * GK_TILE_STRIDE
             : side * ((3 + job->threads) * side + 2 * job->stride + 384 * job->threads);
     return basis_size(job) + 6 * job->pixels + solver + job->snapshots * job->stride;

@@ -132,3 +132,11 @@ def test_few_modes_of_a_nearly_flat_spectrum():
     values = 1 - 1e-6 * np.arange(599)
     basis = gappykl.decompose(left[:, :599] * values @ right[:599], 9)
     np.testing.assert_allclose(basis.eigenvalues, values[:9] ** 2 / 600, rtol=1e-6)
+
+
+@pytest.mark.parametrize("copies", [16, 20, 40])
+def test_few_modes_of_large_data_count_every_copy_of_a_value(copies):
+    left, _, right = np.linalg.svd(LARGE - LARGE.mean(axis=0), full_matrices=False)
+    values = np.r_[np.ones(copies), 0.9 * 0.8 ** np.arange(599 - copies)]
+    basis = gappykl.decompose(left[:, :599] * values @ right[:599], 45)
+    assert_close(basis.eigenvalues, values[:45] ** 2 / 600)

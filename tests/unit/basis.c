@@ -110,7 +110,7 @@ TEST(the_truncated_solver_matches_the_svd)
 {
     compare_with_svd(low_rank(530, 560, 30, 0.95, 0.5), nullptr, 1, 6, 1e-5);
     compare_with_svd(low_rank(560, 530, 1, 1, 1), nullptr, 1, 4, 1e-4); /* a flat spectrum takes many steps */
-    compare_with_svd(low_rank(600, 620, 1, 1, 1), nullptr, 1, 36, 1e-4); /* some settle before the others */
+    compare_with_svd(low_rank(600, 620, 1, 1, 1), nullptr, 1, 36, 1e-4); /* and restarts */
 
     const gkl_basis_t *exact = decomposed(wrapped(low_rank(600, 600, 3, 1, 0)), OPTIONS(GKL_OPTION_MODES, 8));
     assert_int_equal(value_of(exact, GKL_BASIS_MODES), 3);
@@ -119,7 +119,7 @@ TEST(the_truncated_solver_matches_the_svd)
 
 TEST(the_truncated_solver_takes_panels_that_are_too_long_to_keep)
 {
-    const gkl_ensemble_t *ensemble = wrapped(low_rank(8300, 520, 3, 0.7, 0.1));
+    const gkl_ensemble_t *ensemble = wrapped(low_rank(8300, 700, 3, 0.7, 0.1));
     const table_t few = array_of(decomposed(ensemble, OPTIONS(GKL_OPTION_MODES, 3)), GKL_ARRAY_EIGENVALUES);
     const table_t many = array_of(decomposed(ensemble, OPTIONS(GKL_OPTION_MODES, 40)), GKL_ARRAY_EIGENVALUES);
     for (int k = 0; k < 3; k++)
