@@ -225,33 +225,40 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     return GKL_OK;
 }
 
-/* Trains a candidate far enough to be compared with another. */
-static gkl_status_t start(gk_work_t *work, learner_t *learner, candidate_t *c)
+static gkl_status_t lay_out(gk_work_t *work, const learner_t *learner, candidate_t *c)
 {
     GK_TRY(gk_marred(work, &learner->frame, c->scales, learner->sample, true, &c->set));
-    GK_TRY(gk_marred_show(work, &learner->frame, learner->visible, &c->set));
-    GK_TRY(train(work, learner, first_modes(&c->set, most_modes(learner, c)), nullptr, 0, c));
-    return grow(work, learner, c);
+    return gk_marred_show(work, &learner->frame, learner->visible, &c->set);
 }
 
 /* Off a smooth grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
- * that is preferred unless one scale for all is better beyond doubt. */
+ * that is preferred unless one scale for all is nearly exact, or better beyond doubt. The coefficients are
+ * much the same under either, so the second starts from those of the first. */
+static gkl_status_t try_common_scale(gk_work_t *work, learner_t *learner, candidate_t *best)
+{
+    candidate_t rival = {.scales = learner->frame.common, .grown = best->grown};
+    GK_TRY(lay_out(work, learner, &rival));
+    GK_TRY(train(work, learner, best->model.modes, &best->model, modes_in_use(best), &rival));
+    if (rival.errors.means[1] < 1e-4 || best->errors.means[0] == 0 ||
+        best->errors.means[1] >= 2 * rival.errors.means[1] ||
+        gk_significance(&rival.errors, &best->errors, best->model.snapshots) >= 2)
+        *best = rival;
+    return GKL_OK;
+}
+
 static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scaling_t scaling,
                                  candidate_t *best)
 {
     const gk_frame_t *frame = &learner->frame;
     const bool race = scaling == GKL_SCALING_AUTO && !frame->smooth;
-    *best = (candidate_t){.scales = scaling == GKL_SCALING_PIXEL ? frame->own : frame->common};
-    learner->progress_to = race ? 0.2 : 0.4;
-    GK_TRY(start(work, learner, best));
+    *best = (candidate_t){.scales = race || scaling == GKL_SCALING_PIXEL ? frame->own : frame->common};
+    learner->progress_to = race ? 0.3 : 0.4;
+    GK_TRY(lay_out(work, learner, best));
+    GK_TRY(train(work, learner, first_modes(&best->set, most_modes(learner, best)), nullptr, 0, best));
+    GK_TRY(grow(work, learner, best));
     learner->progress_to = 0.4;
-    if (race && !learner->cancelled && best->errors.means[1] >= 1e-4) {
-        candidate_t rival = {.scales = frame->own};
-        GK_TRY(start(work, learner, &rival));
-        if (rival.errors.means[0] > 0 && rival.errors.means[1] < 2 * best->errors.means[1] &&
-            gk_significance(&best->errors, &rival.errors, best->model.snapshots) < 2)
-            *best = rival;
-    }
+    if (race && !learner->cancelled)
+        GK_TRY(try_common_scale(work, learner, best));
     while (!best->grown)
         GK_TRY(grow(work, learner, best));
     return GKL_OK;
