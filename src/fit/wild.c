@@ -1,5 +1,6 @@
-/* A real event must never be taken for a fault, so an observation beyond its fence is wild only where the
- * rest of its snapshot, or its neighbours on a grid, show that nothing happened. */
+/* A real event must never be taken for a fault, so an observation beyond its fence is wild only if it is a
+ * well-known code, or where the rest of its snapshot, or its neighbours on a grid, show that nothing
+ * happened. */
 #include "fit/wild.h"
 
 #include <math.h>
@@ -18,6 +19,17 @@ typedef struct {
     gk_bits_t tame;
     atomic_bool found;
 } taming_t;
+
+bool gk_is_code(double value)
+{
+    static constexpr float codes[] = {99,    99.9F, 99.99F, 999,   999.9F, 999.99F, 9999,  9999.9F,
+                                      32767, 32768, 65535,  99999, 999999, 1e20F,   1e30F, 9.96921e36F};
+    const double size = fabs(value);
+    for (size_t j = 0; j < sizeof codes / sizeof *codes && size > 0.99 * codes[j]; j++)
+        if (fabs(size - codes[j]) < 1e-7 * size)
+            return true;
+    return false;
+}
 
 static gkl_status_t look_over_tile(gk_work_t *local, void *context, int64_t number)
 {
@@ -105,7 +117,8 @@ static gkl_status_t tame_snapshot(gk_work_t *work, taming_t *t, int64_t s)
         const gk_span_t span = gk_variable_span(v, t->first_pixel, t->view.pixels);
         for (int64_t i = span.begin; i < span.end; i++) {
             const double own = reach(t, s, i);
-            if (own > 1 && (own > past_snapshot * others || stands_out_on_grid(t, v, s, i))) {
+            if (own > 1 && (gk_is_code(gk_view_raw(&t->view, s, i)) || own > past_snapshot * others ||
+                            stands_out_on_grid(t, v, s, i))) {
                 gk_bits_row(t->tame, s)[i / 64] &= ~(UINT64_C(1) << i % 64);
                 atomic_store_explicit(&t->found, true, memory_order_relaxed);
             }

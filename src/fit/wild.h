@@ -6,6 +6,9 @@
 #include "core/layout.h"
 #include "core/view.h"
 
+/* Whether files commonly write this, or its negative, for a missing value. */
+bool gk_is_code(double value);
+
 /* Tells whether this process has any. If so, `tame` is the mask without them; it comes from `arena` unless it
  * has words. `fence_gains` load a value that is on its pixel's fence as 1 or -1. Collective. */
 gkl_status_t gk_tame(gk_work_t *work, gk_view_t view, const gk_layout_t *layout, const double *fence_gains,

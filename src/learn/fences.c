@@ -15,20 +15,56 @@ typedef struct {
     double *gains, *swings, *floors, *centres;
 } fencing_t;
 
+/* Returns how many observations the pixel has. */
+static int64_t list_values(const gk_view_t *view, int64_t pixel, bool with_codes, double *values)
+{
+    int64_t count = 0;
+    for (int64_t s = 0; s < view->snapshots; s++)
+        if (gk_bit(gk_bits_row(view->mask, s), pixel) &&
+            (with_codes || !gk_is_code(gk_view_raw(view, s, pixel))))
+            values[count++] = gk_view_value(view, s, pixel);
+    return count;
+}
+
+/* However many codes there are, the swing is that of the other values if a code lies beyond their fence. */
+static void leave_out_codes(const fencing_t *f, int64_t pixel, double code, double *values)
+{
+    const int64_t count = list_values(&f->view, pixel, false, values);
+    double centre = 0, swing = 0;
+    for (int64_t j = 0; j < count; j++)
+        centre += values[j] / (double)count;
+    for (int64_t j = 0; j < count; j++)
+        swing = fmax(swing, fabs(values[j] - centre));
+    if (count > 0 && fabs(code - centre) > margin * swing) {
+        f->centres[pixel] = centre;
+        f->swings[pixel] = swing;
+    }
+}
+
 static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
 {
     enum { STRIP = 16 };
     const fencing_t *f = context;
-    double x[STRIP][GK_TILE_STRIDE], swings[GK_PANEL] = {};
+    double x[STRIP][GK_TILE_STRIDE], lows[GK_PANEL] = {}, highs[GK_PANEL] = {};
+    double *values = GK_NEW(&local->arena, double, f->view.snapshots);
+    GK_TRY(gk_arena_check(&local->arena));
     gk_tile_t t = gk_tile_at(&f->view, 0, panel);
     for (; t.first_snapshot < f->view.snapshots; t.first_snapshot += STRIP) {
         t.snapshots = gk_min(STRIP, f->view.snapshots - t.first_snapshot);
         GK_TRY(gk_view_load(local, &f->view, t, x[0], GK_TILE_STRIDE));
-        for (int64_t s = 0; s < t.snapshots; s++)
-            for (int64_t j = 0; j < t.pixels; j++)
-                swings[j] = fabs(x[s][j]) > swings[j] ? fabs(x[s][j]) : swings[j];
+        for (int64_t s = 0; s < t.snapshots; s++) {
+            for (int64_t j = 0; j < t.pixels; j++) {
+                lows[j] = x[s][j] < lows[j] ? x[s][j] : lows[j];
+                highs[j] = x[s][j] > highs[j] ? x[s][j] : highs[j];
+            }
+        }
     }
-    gk_copy(f->swings + t.first_pixel, swings, t.pixels);
+    for (int64_t j = 0, i = t.first_pixel; j < t.pixels; j++, i++) {
+        const double lowest = f->centres[i] + lows[j], highest = f->centres[i] + highs[j];
+        f->swings[i] = highs[j] > -lows[j] ? highs[j] : -lows[j];
+        if (gk_is_code(lowest) || gk_is_code(highest))
+            leave_out_codes(f, i, gk_is_code(lowest) ? lowest : highest, values);
+    }
     return GKL_OK;
 }
 
@@ -80,11 +116,7 @@ static double middle_of(const double *values, int64_t count)
 
 static void trim_pixel(const fencing_t *f, int64_t pixel, double most, double *values)
 {
-    const gk_view_t *view = &f->view;
-    int64_t count = 0;
-    for (int64_t s = 0; s < view->snapshots; s++)
-        if (gk_bit(gk_bits_row(view->mask, s), pixel))
-            values[count++] = gk_view_value(view, s, pixel);
+    const int64_t count = list_values(&f->view, pixel, true, values);
     double sample[SAMPLE], largest = 0;
     const int64_t size = gk_min(count, SAMPLE);
     for (int64_t j = 0; j < size; j++)

@@ -194,6 +194,27 @@ def test_wild_observations_are_kept_and_not_trusted(wild, on_grid):
         assert set(np.argsort(abs(fit.outlier_score), axis=None)[-len(cells) :]) == set(cells)
 
 
+@pytest.mark.parametrize("code", [-999, 9999, -999.9, 1e20])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_any_number_of_missing_value_codes_are_wild(code, dtype, on_grid):
+    truth = smooth_field((80, 16, 20), (2, 3, 3)) if on_grid else low_rank(200, 20, 3, noise=0.1)
+    gappy = marred(truth, 0.2).astype(dtype)
+    coded = np.isnan(clouded(truth, 0.3, seed=2))
+    coded[7], coded[:140, 3] = True, not on_grid
+    spoilt, blanked = (np.where(coded, value, gappy).astype(dtype) for value in (code, np.nan))
+    result, clean = gappykl.learn(spoilt), gappykl.learn(blanked)
+    np.testing.assert_array_equal(result.observed, clean.observed)
+    gaps = np.where(coded, 0, gappy)
+    assert rmse(result.filled, truth, gaps) < 1.1 * rmse(clean.filled, truth, gaps)
+
+
+def test_a_code_among_like_values_is_data():
+    scores = np.clip(np.round(80 + 8 * low_rank(200, 20, 3, noise=0.1)), 0, 99)
+    assert (scores == 99).any()
+    assert gappykl.learn(scores).observed.sum() == scores.size
+
+
 def test_rare_events_are_not_wild():
     storm, kinds = low_rank(200, 20, 3, noise=0.1), low_rank(1000, 20, 3, noise=0.1)
     storm[7] *= 100
