@@ -75,7 +75,7 @@ static gkl_status_t weigh_snapshots(gk_work_t *work, gk_points_t points, int64_t
     for (int64_t s = 0; s < points.snapshots && count > 0; s++) {
         const double roughness =
             ((energy > 0 ? energies[s] / energy * count : 0) + PRIOR_COUNT) / (counts[s] + PRIOR_COUNT);
-        says[s] = 1 / (1 + roughness) / (1 + counts[s] / (count / seen + PRIOR_COUNT));
+        says[s] = 1 / roughness / (1 + counts[s] / (count / seen + PRIOR_COUNT));
         total += says[s] * counts[s];
     }
     for (int64_t s = 0; s < points.snapshots && count > 0; s++)

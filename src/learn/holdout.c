@@ -352,9 +352,12 @@ gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, i
     for (int64_t s = 0; s < snapshots; s++)
         order[s] = (ticket_t){ensemble->times ? ensemble->times[s] : 0, s};
     qsort(order, (size_t)snapshots, sizeof *order, by_key);
-    for (int64_t j = 0; j < 2 * length; j++) {
-        const int64_t start = gk_run_rounds(snapshots) == 1 ? -length : round * -2 * length;
-        const int64_t s = order[(snapshots + start + j) % snapshots].snapshot;
+    const int64_t start = gk_run_rounds(snapshots) == 1 ? -length : round * -2 * length;
+    const int64_t singles = length / 2, rest = snapshots - 2 * length;
+    for (int64_t j = 0; j < 2 * length + singles; j++) {
+        const int64_t place =
+            j < 2 * length ? j : 2 * length + (2 * (j - 2 * length) + 1) * rest / (2 * singles);
+        const int64_t s = order[(snapshots + start + place) % snapshots].snapshot;
         memcpy(gk_bits_row(runs->known, s), gk_bits_row(view->mask, s), (size_t)words * sizeof(uint64_t));
         memset(gk_bits_row(runs->others, s), 0, (size_t)words * sizeof(uint64_t));
     }

@@ -21,8 +21,8 @@ typedef struct {
 /* One round for a long series, two for a short one; 0 if there are too few to spare any. */
 int64_t gk_run_rounds(int64_t snapshots);
 
-/* Makes, in the arena, the masks of one round. The runs are the two ends of the series: both at once, or in
- * turn. */
+/* Makes, in the arena, the masks of one round. The runs are the two ends of the series, both at once or in
+ * turn, and a few single snapshots between them. */
 gkl_status_t gk_hold_out_runs(gk_work_t *work, const gkl_ensemble_t *ensemble, int64_t seed, int64_t round,
                               gk_runs_t *runs);
 
