@@ -20,13 +20,14 @@ typedef struct {
     atomic_bool found;
 } taming_t;
 
+/* Small positive numbers such as 99 are also prices and labels, and 65535 is a saturated pixel. */
 bool gk_is_code(double value)
 {
-    static constexpr float codes[] = {99,    99.9F, 99.99F, 999,   999.9F, 999.99F, 9999,  9999.9F,
-                                      32767, 32768, 65535,  99999, 999999, 1e20F,   1e30F, 9.96921e36F};
-    const double size = fabs(value);
-    for (size_t j = 0; j < sizeof codes / sizeof *codes && size > 0.99 * codes[j]; j++)
-        if (fabs(size - codes[j]) < 1e-7 * size)
+    static constexpr double codes[] = {-99,     -99.9,  -99.99, -999,   -999.9,  -999.99, -9999,
+                                       -9999.9, -32767, -32768, -99999, -999999, -1e20,   -1e30,
+                                       9999,    9999.9, 99999,  999999, 1e20,    1e30,    9.96921e36};
+    for (size_t j = 0; j < sizeof codes / sizeof *codes && (value < -98 || value > 9998); j++)
+        if (fabs(value - codes[j]) < 1e-7 * fabs(value))
             return true;
     return false;
 }

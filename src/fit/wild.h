@@ -6,7 +6,7 @@
 #include "core/layout.h"
 #include "core/view.h"
 
-/* Whether files commonly write this, or its negative, for a missing value. */
+/* Whether files commonly write this for a missing value. */
 bool gk_is_code(double value);
 
 /* Tells whether this process has any. If so, `tame` is the mask without them; it comes from `arena` unless it

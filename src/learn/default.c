@@ -125,7 +125,9 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
             c->errors.means[0] > 0 ? error < earlier_error * (1 - tolerance) : change >= tolerance;
         const bool emerging =
             pass > 0 && volume - earlier_volume >= 8 * tolerance * (double)(model->modes + 1);
-        quiet = improving || emerging || tolerance == 0 ? 0 : quiet + 1;
+        /* The error can settle long before the noise does, and error bars are calibrated against that. */
+        const bool sinking = c->set.hidden.words && model->noise < noise && change >= 8 * tolerance;
+        quiet = improving || emerging || sinking || tolerance == 0 ? 0 : quiet + 1;
         const bool settled = quiet >= (c->errors.means[0] > 0 ? 2 : 1);
         if (history)
             record(&c->set, model, change, history);
@@ -178,12 +180,19 @@ static int64_t first_modes(const gk_marred_t *set, int64_t most)
     return modes;
 }
 
-static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, gk_bayes_t *from, int64_t kept,
+static gkl_status_t begin(gk_work_t *work, learner_t *learner, int64_t modes, gk_bayes_t *from, int64_t kept,
                           candidate_t *c)
 {
     c->errors.sums = GK_NEW(&work->arena, double, 3 * c->set.view.snapshots);
     GK_TRY(gk_bayes(work, &c->set, modes, (gk_start_t){from, kept, 1, learner->sample.seed}, &c->model));
     c->first_noise = c->model.noise;
+    return GKL_OK;
+}
+
+static gkl_status_t train(gk_work_t *work, learner_t *learner, int64_t modes, gk_bayes_t *from, int64_t kept,
+                          candidate_t *c)
+{
+    GK_TRY(begin(work, learner, modes, from, kept, c));
     c->model.noise /= 4;
     /* A starved model can fit its observations whatever its modes are, and only noise moves them. Where the
      * other side is long, they can stand it. */
@@ -232,15 +241,21 @@ static gkl_status_t lay_out(gk_work_t *work, const learner_t *learner, candidate
 }
 
 /* Off a smooth grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
- * that is preferred unless one scale for all is nearly exact, or better beyond doubt. The coefficients are
- * much the same under either, so the second starts from those of the first. */
+ * that is preferred unless one scale for all is better beyond doubt. The coefficients are much the same under
+ * either, so the second continues from those of the first. */
 static gkl_status_t try_common_scale(gk_work_t *work, learner_t *learner, candidate_t *best)
 {
-    candidate_t rival = {.scales = learner->frame.common, .grown = best->grown};
+    const int64_t modes = best->model.modes;
+    candidate_t rival = {.scales = learner->frame.common};
     GK_TRY(lay_out(work, learner, &rival));
-    GK_TRY(train(work, learner, best->model.modes, &best->model, modes_in_use(best), &rival));
-    if (rival.errors.means[1] < 1e-4 || best->errors.means[0] == 0 ||
-        best->errors.means[1] >= 2 * rival.errors.means[1] ||
+    GK_TRY(begin(work, learner, modes, &best->model, modes, &rival));
+    GK_TRY(converge(work, learner, &rival, 0, 3, nullptr));
+    rival.grown = best->grown && 3 * rival.model.noise >= best->model.noise;
+    rival.first_noise = best->first_noise;
+    /* Where one scale is nearly exact with modes yet to come, the other would spend those on quiet pixels'
+     * rounding. */
+    const bool promising = rival.errors.means[1] < 1e-4 && modes_in_use(best) == modes && !best->grown;
+    if (promising || best->errors.means[0] == 0 || best->errors.means[1] >= 2 * rival.errors.means[1] ||
         gk_significance(&rival.errors, &best->errors, best->model.snapshots) >= 2)
         *best = rival;
     return GKL_OK;

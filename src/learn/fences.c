@@ -26,18 +26,20 @@ static int64_t list_values(const gk_view_t *view, int64_t pixel, bool with_codes
     return count;
 }
 
-/* However many codes there are, the swing is that of the other values if a code lies beyond their fence. */
-static void leave_out_codes(const fencing_t *f, int64_t pixel, double code, double *values)
+/* However many codes there are, the swing is that of the other values if a code lies beyond their fence. Even
+ * a constant pixel then has a fence. */
+static void leave_out_codes(const fencing_t *f, int64_t pixel, double lowest, double highest, double *values)
 {
     const int64_t count = list_values(&f->view, pixel, false, values);
     double centre = 0, swing = 0;
     for (int64_t j = 0; j < count; j++)
-        centre += values[j] / (double)count;
+        centre += (values[j] - centre) / (double)(j + 1);
     for (int64_t j = 0; j < count; j++)
         swing = fmax(swing, fabs(values[j] - centre));
-    if (count > 0 && fabs(code - centre) > margin * swing) {
+    const double farthest = fmax(centre - lowest, highest - centre);
+    if (count > 0 && farthest > margin * swing) {
         f->centres[pixel] = centre;
-        f->swings[pixel] = swing;
+        f->swings[pixel] = swing > 0 ? swing : fmin(farthest / 2, 50) / margin;
     }
 }
 
@@ -62,8 +64,9 @@ static gkl_status_t find_swings(gk_work_t *local, void *context, int64_t panel)
     for (int64_t j = 0, i = t.first_pixel; j < t.pixels; j++, i++) {
         const double lowest = f->centres[i] + lows[j], highest = f->centres[i] + highs[j];
         f->swings[i] = highs[j] > -lows[j] ? highs[j] : -lows[j];
-        if (gk_is_code(lowest) || gk_is_code(highest))
-            leave_out_codes(f, i, gk_is_code(lowest) ? lowest : highest, values);
+        if (f->view.logs && f->view.logs[i] ? gk_is_code(exp(highest))
+                                            : gk_is_code(lowest) || gk_is_code(highest))
+            leave_out_codes(f, i, lowest, highest, values);
     }
     return GKL_OK;
 }

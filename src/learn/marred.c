@@ -65,30 +65,36 @@ static gkl_status_t is_smooth(gk_work_t *work, const gk_frame_t *frame, const gk
     return GKL_OK;
 }
 
+static bool is_constant(const gk_frame_t *frame, int64_t pixel)
+{
+    const gk_moments_t *m = &frame->moments;
+    return m->scatter[pixel] == 0 && m->counts[pixel] >= fmin(12, fmax(4, (double)frame->view.snapshots / 2));
+}
+
 static gkl_status_t measure_variable(gk_work_t *work, gk_frame_t *frame, int64_t v)
 {
     const gk_variable_t *variable = frame->ensemble->layout.variables + v;
     const gk_span_t span = gk_variable_span(variable, work->seam.first_pixel, frame->view.pixels);
     const gk_moments_t *m = &frame->moments;
     struct {
-        double sea, observed, scatter, means;
+        double sea, observed, scatter, varying, means;
     } sum = {};
     for (int64_t i = span.begin; i < span.end; i++) {
         sum.sea += m->counts[i] > 0;
         sum.observed += m->counts[i];
         sum.scatter += m->scatter[i];
-        sum.means += m->mean[i] / m->unit;
+        const bool varies = m->counts[i] > 0 && !is_constant(frame, i); /* land may be a code of any size */
+        sum.varying += varies;
+        sum.means += varies ? m->mean[i] / m->unit : 0;
     }
     GK_TRY(gk_sum_all(work, &sum.sea, sizeof sum / sizeof(double)));
     frame->sea += sum.sea;
     frame->observed += sum.observed;
     const double deviation = sum.scatter > 0 ? m->unit * sqrt(sum.scatter / (sum.observed - sum.sea)) : 0;
-    const double level = frame->levels[v] = sum.means / fmax(sum.sea, 1) * m->unit;
+    const double level = frame->levels[v] = sum.means / fmax(sum.varying, 1) * m->unit;
     double contrast = 0;
     for (int64_t i = span.begin; i < span.end; i++) {
-        const bool constant =
-            m->scatter[i] == 0 && m->counts[i] >= fmin(12, fmax(4, (double)frame->view.snapshots / 2));
-        const bool seen = m->counts[i] > 0 && deviation > 0 && !constant;
+        const bool seen = m->counts[i] > 0 && deviation > 0 && !is_constant(frame, i);
         frame->common[i] = seen ? deviation : 0;
         frame->own[i] = m->scatter[i] > 0 ? m->unit * sqrt(m->scatter[i] / (m->counts[i] - 1)) : 0;
         contrast += seen ? pow((m->mean[i] - level) / deviation, 2) / sum.sea : 0;

@@ -209,10 +209,42 @@ def test_any_number_of_missing_value_codes_are_wild(code, dtype, on_grid):
     assert rmse(result.filled, truth, gaps) < 1.1 * rmse(clean.filled, truth, gaps)
 
 
+@pytest.mark.parametrize(("usual", "other"), [(20, 99), (9.99, 99.99), (799, 999), (1000, 65535)])
+def test_levels_that_resemble_codes_are_data(usual, other):
+    data = low_rank(200, 20, 3, noise=0.1)
+    data[:, 0] = np.where(data[:, 1] > 0, usual, other)
+    assert gappykl.learn(data).observed.sum() == data.size
+
+
 def test_a_code_among_like_values_is_data():
-    scores = np.clip(np.round(80 + 8 * low_rank(200, 20, 3, noise=0.1)), 0, 99)
-    assert (scores == 99).any()
-    assert gappykl.learn(scores).observed.sum() == scores.size
+    depths = np.round(-90 + 8 * low_rank(200, 20, 3, noise=0.1))
+    assert (depths == -99).any()
+    assert gappykl.learn(depths).observed.sum() == depths.size
+
+
+@pytest.mark.parametrize(("code", "log", "constant"), [(1e20, True, False), (-999, False, True)])
+def test_codes_under_a_logarithm_and_in_a_constant_column(code, log, constant):
+    data = np.exp(low_rank(200, 20, 3, noise=0.1) / 4)
+    data[:, 5] = 2 if constant else data[:, 5]
+    data[::10, 5] = code
+    assert gappykl.learn(data, log=log).observed.sum() == data.size - 20
+
+
+@pytest.mark.parametrize("code", [-999, 1e20, 9.96921e36])
+def test_land_that_is_written_as_a_code(code):
+    truth = smooth_field((80, 20, 20), (2, 3, 3))
+    truth[:, :6, :8] = np.nan
+    gappy = marred(truth, 0.3)
+    filled = gappykl.fill(np.where(np.isnan(truth), code, gappy))
+    assert rmse(filled, truth, gappy) < 1.1 * rmse(gappykl.fill(gappy), truth, gappy)
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-4, 1e-6])
+@pytest.mark.parametrize("shape", [(150, 30), (40, 1000)])
+def test_error_bars_hold_however_low_the_noise(shape, noise):
+    truth = low_rank(*shape, 5, noise=noise)
+    gappy = marred(truth, 0.3)
+    assert 0.85 < coverage(gappykl.learn(gappy), truth, gappy) < 0.95
 
 
 def test_rare_events_are_not_wild():
