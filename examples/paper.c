@@ -71,7 +71,7 @@ static gkl_basis_t *iterate(const gkl_ensemble_t *marred, int passes, double *sp
 static double commonality(const gkl_basis_t *first, const gkl_basis_t *second, int modes)
 {
     double value = 0;
-    check(gkl_basis_commonality(first, second, modes, &value));
+    check(gkl_basis_commonality(first, second, modes, nullptr, &value));
     return value;
 }
 

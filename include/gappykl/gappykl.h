@@ -48,7 +48,7 @@ typedef enum gkl_status {
     GKL_ERROR_SIZE = 2,     /* sizes that do not match, or overflow */
     GKL_ERROR_DATA = 3,     /* the values do not allow the request */
     GKL_ERROR_MEMORY = 4,
-    GKL_ERROR_NUMERIC = 5,  /* LAPACK failed, or a result does not fit its type */
+    GKL_ERROR_NUMERIC = 5,  /* LAPACK or an iteration failed, or a result does not fit its type */
     GKL_ERROR_IO = 6,       /* a file could not be read or written */
     GKL_ERROR_FORMAT = 7,   /* a saved file is truncated, damaged, foreign or newer */
     GKL_ERROR_EXCHANGE = 8, /* a callback of gkl_ensemble_set_share() failed */
@@ -106,7 +106,7 @@ typedef enum gkl_method {
 
 /* Whether the pixels of a variable share a unit. */
 typedef enum gkl_scaling {
-    GKL_SCALING_AUTO = 0,   /* common on a grid; elsewhere validation decides */
+    GKL_SCALING_AUTO = 0,   /* common on a smooth grid; elsewhere validation decides */
     GKL_SCALING_COMMON = 1, /* one scale for each variable */
     GKL_SCALING_PIXEL = 2   /* one scale for each pixel: columns in different units */
 } gkl_scaling_t;
@@ -233,10 +233,10 @@ GKL_API void gkl_ensemble_free(gkl_ensemble_t *ensemble);
 GKL_API gkl_status_t gkl_decompose(const gkl_ensemble_t *ensemble, const gkl_options_t *options,
                                    gkl_basis_t **basis);
 
-/* Makes a basis from copies of the caller's N x T `modes`, which must be orthonormal under `weights` to
- * 1e-5. `mean` (T, NaN on land), `eigenvalues` (N, positive) and `weights` (T) may each be NULL.
- * `noise` is the standard deviation, at one pixel, of what the modes leave out. */
-GKL_API gkl_status_t gkl_basis_create(int64_t pixels, int64_t count, const double *modes, const double *mean,
+/* Makes a basis from copies of the caller's `count` x `pixels` `modes`, which must be orthonormal under
+ * `weights` to 1e-5. `mean` (T, NaN on land), `eigenvalues` (N, positive) and `weights` (T) may each be
+ * NULL. `noise` is the standard deviation, at one pixel, of what the modes leave out. */
+GKL_API gkl_status_t gkl_basis_create(int64_t count, int64_t pixels, const double *modes, const double *mean,
                                       const double *eigenvalues, const double *weights, double noise,
                                       gkl_basis_t **basis);
 
@@ -289,7 +289,7 @@ GKL_API gkl_status_t gkl_basis_reconstruct(const gkl_basis_t *basis, const doubl
 /* Tr EFE for the spaces of the first `modes` modes of two bases with the same pixels and weights: `modes`
  * if the spaces coincide, 0 if they are orthogonal. */
 GKL_API gkl_status_t gkl_basis_commonality(const gkl_basis_t *first, const gkl_basis_t *second, int64_t modes,
-                                           double *commonality);
+                                           const gkl_options_t *options, double *commonality);
 
 /* Saves a basis with all that it needs to fill new snapshots. The file is replaced atomically. */
 GKL_API gkl_status_t gkl_basis_save(const gkl_basis_t *basis, const char *path);
@@ -314,7 +314,8 @@ GKL_API gkl_status_t gkl_fit(const gkl_basis_t *basis, const gkl_ensemble_t *ens
  * its first call. */
 GKL_API gkl_status_t gkl_fit_update(gkl_fit_t *fit);
 
-/* Writes the count x N coefficients of the snapshots from `first` on. */
+/* Writes the count x N coefficients of the snapshots from `first` on. N is that of the fit's basis, so ask
+ * gkl_learn() for both. */
 GKL_API gkl_status_t gkl_fit_coefficients(const gkl_fit_t *fit, int64_t first, int64_t count,
                                           double *coefficients);
 
@@ -480,7 +481,8 @@ GKL_API gkl_status_t gkl_gallery_query(const gkl_gallery_t *gallery, const gkl_e
 
 /* Groups the enrolled snapshots, ignoring their labels, into `count` clusters by Ward's method, and writes
  * each one's cluster. Clusters are numbered from 0 in the order of their first snapshots. */
-GKL_API gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count, int64_t *clusters);
+GKL_API gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count,
+                                         const gkl_options_t *options, int64_t *clusters);
 
 /* A gallery is saved and loaded like a basis, and holds its basis. */
 GKL_API gkl_status_t gkl_gallery_save(const gkl_gallery_t *gallery, const char *path);

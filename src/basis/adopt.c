@@ -83,7 +83,7 @@ static gkl_status_t adopt(gk_work_t *work, const given_t *given, gkl_basis_t **b
     return GKL_OK;
 }
 
-gkl_status_t gkl_basis_create(int64_t pixels, int64_t count, const double *modes, const double *mean,
+gkl_status_t gkl_basis_create(int64_t count, int64_t pixels, const double *modes, const double *mean,
                               const double *eigenvalues, const double *weights, double noise,
                               gkl_basis_t **basis)
 {

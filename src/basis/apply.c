@@ -77,7 +77,7 @@ static gkl_status_t compare(gk_work_t *work, const gkl_basis_t *first, const gkl
 }
 
 gkl_status_t gkl_basis_commonality(const gkl_basis_t *first, const gkl_basis_t *second, int64_t modes,
-                                   double *commonality)
+                                   const gkl_options_t *options, double *commonality)
 {
     GK_REQUIRE(first);
     GK_REQUIRE(second);
@@ -93,6 +93,6 @@ gkl_status_t gkl_basis_commonality(const gkl_basis_t *first, const gkl_basis_t *
     for (int64_t i = 0; i < first->pixels; i++)
         if ((first->weights ? first->weights[i] : 1) != (second->weights ? second->weights[i] : 1))
             return GK_FAIL(GKL_ERROR_ARGUMENT, "the bases weigh pixel %" PRId64 " differently", i);
-    gk_work_t work = gk_work_begin(nullptr, nullptr);
+    gk_work_t work = gk_work_begin(options, nullptr);
     return gk_work_end(&work, compare(&work, first, second, modes, commonality));
 }

@@ -189,7 +189,6 @@ const command_t *parse_arguments(int argc, char **argv, const command_t *command
         command++;
     if (!command->name)
         misuse(text("there is no command '%s'", argv[optind]));
-    arguments->command = command->name;
     arguments->paths = (const char **)argv + optind + 1;
     arguments->path_count = argc - optind - 1;
     if (arguments->path_count < command->fewest_paths || arguments->path_count > command->most_paths)

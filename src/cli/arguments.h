@@ -4,7 +4,6 @@
 #include "support.h"
 
 typedef struct {
-    const char *command;
     const char *line;            /* as typed, for the history */
     const char **paths, **names; /* the operands, and what --var gave */
     int path_count, name_count;

@@ -11,7 +11,7 @@ typedef struct {
 } gk_history_t;
 
 /* What a snapshot's normal equations turned out to be. */
-typedef enum { GK_SOUND, GK_DELICATE, GK_SINGULAR } gk_health_t;
+enum { GK_SOUND, GK_DELICATE, GK_SINGULAR };
 
 enum { GK_MOST_MATRICES = 1 << 21 }; /* values of packed matrices that are held at a time */
 

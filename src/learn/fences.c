@@ -1,7 +1,7 @@
 /* A pixel's fence stands several times as far out as its observations swing. The swing leaves out a few that
  * lie beyond an empty stretch as wide as that, so a long tail, which has none, stays inside. */
 #include "fit/wild.h"
-#include "learn/marred.h"
+#include "learn/frame.h"
 
 #include <math.h>
 

@@ -63,8 +63,9 @@ static merge_t merge(forest_t *forest, int64_t step, int64_t kept, int64_t absor
     return (merge_t){forest->heights[kept], step, kept, absorbed};
 }
 
-static gkl_status_t cluster(gk_arena_t *arena, const gk_roll_t *roll, int64_t wanted, int64_t *clusters)
+static gkl_status_t cluster(gk_work_t *work, const gk_roll_t *roll, int64_t wanted, int64_t *clusters)
 {
+    gk_arena_t *arena = &work->arena;
     const int64_t count = roll->count;
     forest_t forest = {count, roll->coefficients, GK_NEW(arena, double, count),
                        GK_ZEROS(arena, double, count)};
@@ -89,6 +90,8 @@ static gkl_status_t cluster(gk_arena_t *arena, const gk_roll_t *roll, int64_t wa
         merges[step] = merge(&forest, step, gk_min(last, before), gk_max(last, before));
         step++;
         length -= 2;
+        if (step % 64 == 0 || step == count - 1)
+            GK_TRY(gk_step(work, (double)step / (double)(count - 1)));
     }
     qsort(merges, (size_t)(count - 1), sizeof *merges, by_cost);
     for (int64_t step = 0; step < count - wanted; step++)
@@ -98,15 +101,14 @@ static gkl_status_t cluster(gk_arena_t *arena, const gk_roll_t *roll, int64_t wa
     return GKL_OK;
 }
 
-gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count, int64_t *clusters)
+gkl_status_t gkl_gallery_cluster(const gkl_gallery_t *gallery, int64_t count, const gkl_options_t *options,
+                                 int64_t *clusters)
 {
     GK_REQUIRE(gallery);
     GK_REQUIRE(clusters);
     if (count < 1 || count > gallery->roll.count)
         return GK_FAIL(GKL_ERROR_SIZE, "%" PRId64 " enrolled snapshots cannot form %" PRId64 " clusters",
                        gallery->roll.count, count);
-    gk_arena_t arena = {};
-    const gkl_status_t status = cluster(&arena, &gallery->roll, count, clusters);
-    gk_arena_free(&arena);
-    return status;
+    gk_work_t work = gk_work_begin(options, nullptr);
+    return gk_work_end(&work, cluster(&work, &gallery->roll, count, clusters));
 }

@@ -69,7 +69,7 @@ void exercise_basis(const gkl_basis_t *basis, const gkl_options_t *options)
         return;
     for (int key = 0; key <= GKL_ARRAY_EXPLAINED; key++)
         gkl_basis_read(basis, (gkl_basis_array_t)key, room);
-    gkl_basis_commonality(basis, basis, 1, room);
+    gkl_basis_commonality(basis, basis, 1, nullptr, room);
     gkl_fit_t *fit = nullptr;
     if (gkl_fit(basis, probes, options, &fit) == GKL_OK)
         exercise_fit(fit, PROBES, pixels, nullptr);
@@ -97,7 +97,7 @@ void exercise_gallery(gkl_gallery_t *gallery, const gkl_options_t *options)
     gkl_ensemble_copy(room, GKL_FLOAT64, 1, pixels, pixels, 1, nullptr, nullptr, &lone);
     gkl_gallery_query(gallery, lone, 1, options, labels, room, room + 1, verdicts);
     gkl_gallery_enroll(gallery, lone, (const int64_t[]){1}, options);
-    gkl_gallery_cluster(gallery, 2, labels);
+    gkl_gallery_cluster(gallery, 2, nullptr, labels);
     gkl_gallery_remove(gallery, 1);
     gkl_gallery_query(gallery, lone, 2, options, labels, room, room + 2, verdicts);
     gkl_ensemble_free(lone);

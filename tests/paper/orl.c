@@ -38,7 +38,7 @@ static gkl_basis_t *unmarred(int64_t snapshots, int64_t modes)
 static double c30(const gkl_basis_t *basis)
 {
     double value = 0;
-    OK(gkl_basis_commonality(unmarred(MARRED, 30), basis, 30, &value));
+    OK(gkl_basis_commonality(unmarred(MARRED, 30), basis, 30, nullptr, &value));
     print_message("C30 = %.3f\n", value);
     return value;
 }

@@ -216,15 +216,15 @@ TEST(commonality_is_the_trace_of_the_projectors)
     gkl_basis_t *bases[2];
     double value = 0;
     for (int j = 0; j < 2; j++) {
-        OK(gkl_basis_create(3, 2, modes[j], nullptr, nullptr, nullptr, 0, bases + j));
+        OK(gkl_basis_create(2, 3, modes[j], nullptr, nullptr, nullptr, 0, bases + j));
         KEEP(basis, bases[j]);
     }
-    OK(gkl_basis_commonality(bases[0], bases[1], 2, &value));
+    OK(gkl_basis_commonality(bases[0], bases[1], 2, nullptr, &value));
     CLOSE(value, 1 + c * c, 1e-15);
-    REFUSED(gkl_basis_commonality(bases[0], bases[1], 3, &value), GKL_ERROR_SIZE, "3 modes");
+    REFUSED(gkl_basis_commonality(bases[0], bases[1], 3, nullptr, &value), GKL_ERROR_SIZE, "3 modes");
     REFUSED(gkl_basis_read(bases[0], GKL_ARRAY_EIGENVALUES, &value), GKL_ERROR_ARGUMENT,
             "without eigenvalues");
-    REFUSED(gkl_basis_create(3, 2, (const double[]){1, 0, 0, 1, 1, 0}, nullptr, nullptr, nullptr, 0, bases),
+    REFUSED(gkl_basis_create(2, 3, (const double[]){1, 0, 0, 1, 1, 0}, nullptr, nullptr, nullptr, 0, bases),
             GKL_ERROR_DATA, "orthonormal");
 }
 

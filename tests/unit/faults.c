@@ -143,8 +143,8 @@ static void use_bases(const inputs_t *in, gkl_options_t *options)
     STEP(gkl_basis_project(basis, complete, options, in->out.at));
     STEP(gkl_basis_reconstruct(basis, in->out.at, S, options, GKL_FLOAT64, in->out.at + S * T));
     STEP(gkl_basis_read(basis, GKL_ARRAY_MODES, in->out.at));
-    STEP(gkl_basis_create(T, N, in->out.at, nullptr, nullptr, nullptr, 0, &own));
-    STEP(gkl_basis_commonality(basis, own, N, in->out.at));
+    STEP(gkl_basis_create(N, T, in->out.at, nullptr, nullptr, nullptr, 0, &own));
+    STEP(gkl_basis_commonality(basis, own, N, options, in->out.at));
     STEP(gkl_basis_save(own, "faults.gkl"));
     STEP(gkl_basis_load("faults.gkl", &loaded));
     STEP(gkl_fit(loaded, gappy, options, &fit));
@@ -217,7 +217,7 @@ static void recognize_and_place(const inputs_t *in, gkl_options_t *options)
     STEP(gkl_gallery_remove(gallery, 3));
     STEP(gkl_gallery_save(gallery, "faults.gkl"));
     STEP(gkl_gallery_load("faults.gkl", &loaded));
-    STEP(gkl_gallery_cluster(loaded, 2, found));
+    STEP(gkl_gallery_cluster(loaded, 2, options, found));
     STEP(gkl_gallery_query(loaded, ensemble, 1, options, found, in->out.at, nullptr, nullptr));
     STEP(gkl_place_sensors(basis, 5, nullptr, nullptr, 0, options, found, in->out.at + S));
     STEP(gkl_sensors_create(basis, found, 5, options, &sensors));

@@ -39,7 +39,7 @@ static gkl_basis_t *cosines(int64_t pixels, int64_t count)
             AT(modes, k, i) = sqrt((k ? 2. : 1.) / (double)pixels) *
                               cos(M_PI * (double)k * ((double)i + 0.5) / (double)pixels);
     gkl_basis_t *basis = nullptr;
-    OK(gkl_basis_create(pixels, count, modes.at, nullptr, nullptr, nullptr, 0, &basis));
+    OK(gkl_basis_create(count, pixels, modes.at, nullptr, nullptr, nullptr, 0, &basis));
     KEEP(basis, basis);
     return basis;
 }

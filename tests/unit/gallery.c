@@ -112,7 +112,7 @@ TEST(removing_naming_saving_and_clustering)
 {
     const scene_t s = scene();
     int64_t clusters[COUNT], size = 0, snapshots = 0, labels = 0, nearest = 0;
-    OK(gkl_gallery_cluster(s.gallery, LABELS, clusters));
+    OK(gkl_gallery_cluster(s.gallery, LABELS, nullptr, clusters));
     for (int j = 0; j < COUNT; j++)
         assert_int_equal(clusters[j], j / EACH);
     OK(gkl_gallery_set_name(s.gallery, 99, "second"));

@@ -21,7 +21,7 @@ TEST(the_basis_and_the_errors_estimate_the_truth)
     const gkl_basis_t *unmarred = decomposed(wrapped(truth), OPTIONS(GKL_OPTION_MODES, 5));
     double common = 0;
     assert_int_equal(value_of(r.basis, GKL_BASIS_MODES), 5);
-    OK(gkl_basis_commonality(r.basis, unmarred, 5, &common));
+    OK(gkl_basis_commonality(r.basis, unmarred, 5, nullptr, &common));
     CLOSE(common, 5, 0.03);
     for (int k = 0; k < 5; k++)
         CLOSE(array_of(r.basis, GKL_ARRAY_EIGENVALUES).at[k] /

@@ -172,7 +172,7 @@ TEST(polishing_betters_the_modes_and_leaves_the_fill)
     double common[2];
     for (int polish = 0; polish < 2; polish++) {
         r[polish] = learnt(as_series(gappy, ROWS), OPTIONS(GKL_OPTION_MODES, 12, GKL_OPTION_POLISH, polish));
-        OK(gkl_basis_commonality(r[polish].basis, unmarred, 10, common + polish));
+        OK(gkl_basis_commonality(r[polish].basis, unmarred, 10, nullptr, common + polish));
         BELOW(skewness(r[polish].basis, nullptr), 1e-10);
     }
     BELOW(distance(r[0].filled, r[1].filled), 0);

@@ -47,7 +47,7 @@ class Basis(Saved):
             vector(weights, pixels, "weights"),
         )
         self._handle = BasisHandle()
-        check(lib.gkl_basis_create(pixels, count, *map(address, arrays), noise, byref(self._handle)))
+        check(lib.gkl_basis_create(count, pixels, *map(address, arrays), noise, byref(self._handle)))
 
     def _value(self, key: int) -> float:
         value = ctypes.c_double()
@@ -222,11 +222,12 @@ class Basis(Saved):
             )
         return values
 
-    def commonality(self, other: Basis, modes: int | None = None) -> float:
+    def commonality(self, other: Basis, modes: int | None = None, *, threads: int | None = None) -> float:
         """Tr EFE for the first `modes` of each basis: `modes` if they span one space, 0 if none is shared."""
         value = ctypes.c_double()
         count = min(len(self), len(other)) if modes is None else modes
-        check(lib.gkl_basis_commonality(self._handle, other._handle, count, byref(value)))
+        options = shared_options(threads=threads)
+        check(lib.gkl_basis_commonality(self._handle, other._handle, count, options, byref(value)))
         return value.value
 
     def place_sensors(

@@ -185,13 +185,10 @@ class Gallery(Saved):
 
     def cluster(self, count: int | None = None) -> Array:
         """Each enrolled snapshot's cluster, of `count`, or of as many as there are labels."""
-        with self._lock:
+        with self._lock, Call({}) as options:
             clusters = np.empty(len(self), np.int64)
-            check(
-                lib.gkl_gallery_cluster(
-                    self._handle, self._counts()[1] if count is None else count, address(clusters)
-                )
-            )
+            count = self._counts()[1] if count is None else count
+            check(lib.gkl_gallery_cluster(self._handle, count, options, address(clusters)))
         return clusters
 
     def __repr__(self) -> str:

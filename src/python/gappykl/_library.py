@@ -52,7 +52,7 @@ _PROTOTYPES = {
     "basis_note": "pp",
     "basis_project": "pppp",
     "basis_reconstruct": "pplpip",
-    "basis_commonality": "pplp",
+    "basis_commonality": "pplpp",
     "basis_save": "ps",
     "basis_load": "sp",
     "basis_to_bytes": "pplp",
@@ -79,7 +79,7 @@ _PROTOTYPES = {
     "gallery_set_thresholds": "pidd",
     "gallery_thresholds": "pipp",
     "gallery_query": "pplppppp",
-    "gallery_cluster": "plp",
+    "gallery_cluster": "plpp",
     "gallery_save": "ps",
     "gallery_load": "sp",
     "gallery_to_bytes": "pplp",
@@ -99,7 +99,7 @@ class InputError(Error, ValueError):
 
 
 class NumericError(Error, ArithmeticError):
-    """LAPACK failed, or a result does not fit its type."""
+    """LAPACK or an iteration failed, or a result does not fit its type."""
 
 
 class FileError(Error, OSError):
