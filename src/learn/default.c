@@ -227,7 +227,11 @@ static gkl_status_t grow(gk_work_t *work, learner_t *learner, candidate_t *c)
     const double cost = (learner->refine && learner->frame.smooth ? 1e-3 : 3e-4) * (double)(modes + 1);
     /* A few cells that nothing predicts can hide from validation that the data is close to exact. */
     const bool closer = larger.model.noise < c->model.noise / 100 && gain > -0.1;
-    if (learner->modes || closer || gain > cost)
+    /* Validation has fewer observations, which favours fewer modes. On a small table they cost little more.
+     */
+    const bool richer =
+        !learner->frame.smooth && !is_sampled(learner) && modes_in_use(&larger) > used && gain > -0.03;
+    if (learner->modes || closer || richer || gain > cost)
         *c = larger;
     c->grown = !learner->modes && !closer &&
                gain < 2.5 * cost; /* the next step would cost twice as much, and gain less */
