@@ -256,11 +256,13 @@ static gkl_status_t try_common_scale(gk_work_t *work, learner_t *learner, candid
     GK_TRY(converge(work, learner, &rival, 0, 3, nullptr));
     rival.grown = best->grown && 3 * rival.model.noise >= best->model.noise;
     rival.first_noise = best->first_noise;
-    /* Where one scale is nearly exact with modes yet to come, the other would spend those on quiet pixels'
-     * rounding. */
-    const bool promising = rival.errors.means[1] < 1e-4 && modes_in_use(best) == modes && !best->grown;
-    if (promising || best->errors.means[0] == 0 || best->errors.means[1] >= 2 * rival.errors.means[1] ||
-        gk_significance(&rival.errors, &best->errors, best->model.snapshots) >= 2)
+    /* With modes yet to come, a few large pixels must not decide. But where one scale is nearly exact
+     * already, the other would spend those modes on quiet pixels' rounding. */
+    const bool early = modes_in_use(best) == modes && !best->grown;
+    const double own = best->errors.means[1], common = rival.errors.means[1];
+    const bool better =
+        own >= 2 * common || gk_significance(&rival.errors, &best->errors, best->model.snapshots) >= 2;
+    if (early ? common < 1e-4 || (better && common <= own) : better)
         *best = rival;
     return GKL_OK;
 }

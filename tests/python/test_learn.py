@@ -290,3 +290,12 @@ def test_copies_of_snapshots_do_not_flatter_validation():
 def test_most_modes_is_a_limit():
     gappy = marred(low_rank(100, 80, 10, noise=0.01), 0.2)
     assert [len(gappykl.learn(gappy, most_modes=most).basis) for most in (4, 40)] == [4, 10]
+
+
+def test_large_columns_do_not_end_the_search_for_modes():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(300, 16)) @ rng.normal(size=(16, 1500)) + 0.5 * rng.normal(size=(300, 1500))
+    gappy = marred(truth, 0.05)
+    for _ in range(3):
+        units = rng.lognormal(0, 2, 1500)
+        assert rmse(gappykl.fill(gappy * units) / units, truth, gappy) < 0.55
