@@ -141,15 +141,19 @@ static gkl_status_t converge(gk_work_t *work, learner_t *learner, candidate_t *c
     return GKL_OK;
 }
 
+static int64_t modes_above(const gk_bayes_t *model, double least)
+{
+    int64_t count = model->modes;
+    while (count > 0 && strength(model, count - 1) <= least)
+        count--;
+    return count;
+}
+
 /* The leading modes that carry anything that the observations can reveal. */
 static int64_t modes_in_use(const candidate_t *c)
 {
-    const gk_bayes_t *model = &c->model;
-    const double reach = c->set.total_count / fmin(c->set.total_pixels, (double)model->snapshots);
-    int64_t used = model->modes;
-    while (used > 0 && strength(model, used - 1) * reach <= 2 * model->noise)
-        used--;
-    return used;
+    const double reach = c->set.total_count / fmin(c->set.total_pixels, (double)c->model.snapshots);
+    return modes_above(&c->model, 2 * c->model.noise / reach);
 }
 
 /* A mode that shrank away while the noise was high does not come back when it falls. So spare modes then get
@@ -244,6 +248,22 @@ static gkl_status_t lay_out(gk_work_t *work, const learner_t *learner, candidate
     return gk_marred_show(work, &learner->frame, learner->visible, &c->set);
 }
 
+/* Modes that stood for the noise of single pixels under another scale fade slowly. They go if nothing is
+ * lost. */
+static gkl_status_t shed_faint_modes(gk_work_t *work, learner_t *learner, candidate_t *c)
+{
+    const int64_t strong = modes_above(&c->model, c->model.noise / 8);
+    if (learner->modes || strong >= modes_in_use(c))
+        return GKL_OK;
+    candidate_t lean = *c;
+    lean.grown = true;
+    GK_TRY(begin(work, learner, strong, &c->model, strong, &lean));
+    GK_TRY(converge(work, learner, &lean, 0, 2, nullptr));
+    if (error_of(learner, &lean) < 1.002 * error_of(learner, c))
+        *c = lean;
+    return GKL_OK;
+}
+
 /* Off a smooth grid, pixels may be columns in any units. Scaling each makes the fill independent of them, so
  * that is preferred unless one scale for all is better beyond doubt. The coefficients are much the same under
  * either, so the second continues from those of the first. */
@@ -262,9 +282,11 @@ static gkl_status_t try_common_scale(gk_work_t *work, learner_t *learner, candid
     const double own = best->errors.means[1], common = rival.errors.means[1];
     const bool better =
         own >= 2 * common || gk_significance(&rival.errors, &best->errors, best->model.snapshots) >= 2;
-    if (early ? common < 1e-4 || (better && common <= own) : better)
-        *best = rival;
-    return GKL_OK;
+    const bool wins = early ? common < 1e-4 || (better && common <= own) : better;
+    if (!wins)
+        return GKL_OK;
+    *best = rival;
+    return shed_faint_modes(work, learner, best);
 }
 
 static gkl_status_t select_model(gk_work_t *work, learner_t *learner, gkl_scaling_t scaling,

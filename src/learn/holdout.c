@@ -80,10 +80,12 @@ static gkl_status_t count_snapshots(gk_work_t *, void *context, int64_t task)
         counts[OBSERVED] = (double)gk_count_common(observed, observed, words);
         counts[PLACES] = c->clouded ? sum_of_places(observed, words, c->ensemble->seam.first_pixel) : 0;
         counts[VISIBLE] = (double)gk_count_common(visible, visible, words);
-        for (int64_t d = 0; d < DONORS; d++)
-            counts[BY_DONOR + d] =
-                counts[VISIBLE] - (double)gk_count_common(
-                                      visible, gk_bits_row(c->ensemble->view.mask, donor_of(c, s, d)), words);
+        const bool spares_none = counts[VISIBLE] < 2 && c->pixels == c->ensemble->seam.total_pixels;
+        for (int64_t d = 0; d < DONORS; d++) {
+            const uint64_t *donors =
+                spares_none ? visible : gk_bits_row(c->ensemble->view.mask, donor_of(c, s, d));
+            counts[BY_DONOR + d] = counts[VISIBLE] - (double)gk_count_common(visible, donors, words);
+        }
     }
     return GKL_OK;
 }

@@ -294,8 +294,15 @@ def test_most_modes_is_a_limit():
 
 def test_large_columns_do_not_end_the_search_for_modes():
     rng = np.random.default_rng(0)
-    truth = rng.normal(size=(300, 16)) @ rng.normal(size=(16, 1500)) + 0.5 * rng.normal(size=(300, 1500))
-    gappy = marred(truth, 0.05)
+    truth = rng.normal(size=(500, 16)) @ rng.normal(size=(16, 1500)) + 0.5 * rng.normal(size=(500, 1500))
+    gappy = clouded(truth, 0.05, width=50)
     for _ in range(3):
         units = rng.lognormal(0, 2, 1500)
         assert rmse(gappykl.fill(gappy * units) / units, truth, gappy) < 0.55
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tall_table_gets_no_modes_for_its_noise(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(20000, 3)) / [1, 2, 3] @ rng.normal(size=(3, 30))
+    assert len(gappykl.learn(marred(truth + 0.05 * rng.normal(size=truth.shape), 0.05)).basis) == 3
