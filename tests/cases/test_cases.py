@@ -69,6 +69,14 @@ def test_error_bars_hold_for_lone_new_snapshots(name, data):
     assert 0.85 <= np.concatenate(covered).mean() <= 0.95
 
 
+def test_error_bars_hold_between_the_learnt_snapshots_of_a_flow(data):
+    gappy, times = read_field(data / "cases/cylinder.nc")
+    new = np.arange(len(gappy)) % 4 == 2
+    fit = gappykl.learn(gappy[~new], times=times[~new]).basis.fit(gappy[new])
+    misses = abs(fit.filled - read_field(data / "cases/cylinder.truth.nc")[0][new])
+    assert 0.85 <= np.mean((misses <= 1.645 * fit.error)[np.isnan(gappy[new])]) <= 0.95
+
+
 def test_every_form_of_netcdf_gives_the_clean_result(tmp_path, data):
     subprocess.run([sys.executable, data.parent / "bench/netcdf_forms.py", tmp_path / "forms"], check=True)
     fills = {}
