@@ -140,3 +140,11 @@ def test_few_modes_of_large_data_count_every_copy_of_a_value(copies):
     values = np.r_[np.ones(copies), 0.9 * 0.8 ** np.arange(599 - copies)]
     basis = gappykl.decompose(left[:, :599] * values @ right[:599], 45)
     assert_close(basis.eigenvalues, values[:45] ** 2 / 600)
+
+
+@pytest.mark.parametrize("copies", [17, 20, 40])
+def test_copies_are_found_where_rounding_does_not_bring_them_out(copies):
+    left, _, right = np.linalg.svd(LARGE - LARGE.mean(axis=0), full_matrices=False)
+    values = np.r_[np.ones(copies), np.linspace(0.99, 0.9, 12), np.linspace(0.3, 0.1, 587 - copies)]
+    basis = gappykl.decompose(left[:, :599] * values @ right[:599], 24)
+    assert_close(basis.eigenvalues, values[:24] ** 2 / 600)
